@@ -1,0 +1,1 @@
+"""Untangle group chat."""

@@ -1,0 +1,51 @@
+"""A mapping that stays small in memory however long the chat is."""
+
+import json
+import sqlite3
+import weakref
+from typing import Any
+
+from unbraid.errors import OutputError
+
+
+class Ledger:
+    """Maps strings to JSON values, and moves all but the newest to a temporary file.
+
+    A given reply may point any distance back, so something must be known about every message.
+    SQLite deletes the file when the ledger is dropped or the process ends.
+    """
+
+    def __init__(self, capacity: int = 20_000) -> None:
+        self._capacity = capacity
+        self._recent: dict[str, Any] = {}
+        self._older: sqlite3.Connection | None = None
+
+    def get(self, key: str) -> Any:
+        """Return the value stored under `key`, or None."""
+        value = self._recent.get(key)
+        if value is not None or self._older is None:
+            return value
+        row = self._older.execute("SELECT value FROM t WHERE key = ?", (_bytes(key),)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if len(self._recent) >= self._capacity:
+            self._spill()
+        self._recent[key] = value
+
+    def _spill(self) -> None:
+        rows = ((_bytes(key), json.dumps(value)) for key, value in self._recent.items())
+        try:
+            if self._older is None:
+                self._older = sqlite3.connect("", check_same_thread=False)
+                weakref.finalize(self, self._older.close)
+                self._older.execute("CREATE TABLE t (key PRIMARY KEY, value) WITHOUT ROWID")
+            with self._older:
+                self._older.executemany("REPLACE INTO t VALUES (?, ?)", rows)
+        except sqlite3.Error as error:
+            raise OutputError(f"cannot write a temporary file: {error}") from error
+        self._recent.clear()
+
+
+def _bytes(key: str) -> bytes:
+    return key.encode("utf-8", "surrogatepass")

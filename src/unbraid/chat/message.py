@@ -1,0 +1,113 @@
+"""The one record that readers make, the threader fills in and writers write."""
+
+import datetime as dt
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
+
+from unbraid.errors import InputError
+
+Moment = dt.datetime | dt.time
+Source = Literal["given", "inferred"]
+
+#: The fields of a written record, in order.
+RECORD_FIELDS = (
+    "channel",
+    "id",
+    "speaker",
+    "speaker_id",
+    "time",
+    "text",
+    "kind",
+    "reply_to",
+    "thread",
+    "reply_source",
+    "thread_source",
+    "confidence",
+    "addressee",
+    "addressee_id",
+    "meta",
+)
+
+
+@dataclass(slots=True)
+class Message:
+    """One chat message. Only `speaker` and `text` are required.
+
+    Attributes:
+        speaker: The display name.
+        text: The whole text.
+        channel: Channels are threaded independently.
+        id: Unique in its channel. Defaults to the 0-based position there.
+        speaker_id: The speaker's identity, since names collide. Defaults to the name.
+        time: A datetime, or a time of day for logs with no date. ISO 8601 text and epoch
+            seconds are converted.
+        kind: `system` for joins and notices.
+        reply_to: The parent's id. None means unknown, unless `reply_source` is set: then the
+            message starts a thread.
+        thread: Any label on the way in; the id of the thread's first message on the way out.
+        reply_source: Whether the platform or a model chose `reply_to`. A parent with no source
+            counts as given.
+        thread_source: The same for `thread`.
+        confidence: The probability that `reply_to` is right; 1 when given.
+        addressee: The name of the speaker most probably addressed.
+        addressee_id: That speaker's identity.
+        addressees: The probability that each speaker is addressed, by `speaker_id`. What is
+            missing from 1 is the probability that the message is for nobody in particular.
+        meta: Passed through untouched.
+    """
+
+    speaker: str
+    text: str
+    _: KW_ONLY
+    channel: str | None = None
+    id: str | None = None
+    speaker_id: str | None = None
+    time: Moment | None = None
+    kind: Literal["message", "system"] = "message"
+    reply_to: str | None = None
+    thread: str | None = None
+    reply_source: Source | None = None
+    thread_source: Source | None = None
+    confidence: float | None = None
+    addressee: str | None = None
+    addressee_id: str | None = None
+    addressees: dict[str, float] = field(default_factory=dict)
+    meta: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.speaker, str) or not isinstance(self.text, str):
+            raise InputError("a message's speaker and text must be strings")
+        if self.kind not in ("message", "system"):
+            raise InputError(f"kind must be 'message' or 'system', not {self.kind!r}")
+        if self.time is not None and not isinstance(self.time, Moment):
+            self.time = _moment(self.time)
+        # Platform libraries hand out numeric ids.
+        self.channel, self.id = _label(self.channel), _label(self.id)
+        self.reply_to, self.thread = _label(self.reply_to), _label(self.thread)
+        self.speaker_id = self.speaker if self.speaker_id is None else str(self.speaker_id)
+        if self.reply_to is not None and self.reply_source is None:
+            self.reply_source = "given"
+        if self.thread is not None and self.thread_source is None:
+            self.thread_source = "given"
+
+    def to_record(self) -> dict[str, Any]:
+        """Return the fields of `RECORD_FIELDS` as values that JSON can hold."""
+        record = {name: getattr(self, name) for name in RECORD_FIELDS}
+        if self.time is not None:
+            record["time"] = self.time.isoformat()
+        return record
+
+
+def _label(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _moment(value: str | float) -> Moment:
+    try:
+        if not isinstance(value, str):
+            return dt.datetime.fromtimestamp(value, dt.UTC)
+        if value[2:3] == ":":
+            return dt.time.fromisoformat(value)
+        return dt.datetime.fromisoformat(value)
+    except (ValueError, TypeError, OverflowError, OSError):
+        raise InputError(f"time must be ISO 8601 or epoch seconds, not {value!r}") from None
