@@ -1,0 +1,79 @@
+"""Open standard output, a file or a folder for writing. Text is always UTF-8."""
+
+import codecs
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO, cast
+
+from unbraid.errors import OutputError
+from unbraid.files import replacing
+
+
+def is_special(path: Path) -> bool:
+    """Return whether `path` is a device, a FIFO or an open descriptor, which must stay in place."""
+    if path == Path("/dev/stderr") or path.parent in (Path("/dev/fd"), Path("/proc/self/fd")):
+        return True
+    try:
+        mode = path.stat().st_mode
+    except OSError:
+        return False
+    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+
+
+@contextmanager
+def open_stdout() -> Iterator[TextIO]:
+    """Yield standard output, whatever the locale's encoding is, and leave it open."""
+    with _reporting("to standard output"):
+        stream = sys.stdout
+        stream.flush()
+        # A notebook's standard output takes text only.
+        if hasattr(stream, "buffer"):
+            stream = cast(TextIO, codecs.getwriter("utf-8")(stream.buffer))
+        yield stream
+        stream.flush()
+
+
+@contextmanager
+def open_file(path: Path, *, direct: bool) -> Iterator[TextIO]:
+    """Yield a stream whose text replaces `path` at the end, or goes straight in if `direct`."""
+    special = is_special(path)
+    with _reporting(path):
+        if not (special or direct):
+            with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+                yield stream
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # A descriptor may lead to a file that the shell opened with `>>`.
+        with path.open("a" if special else "w", encoding="utf-8", newline="") as stream:
+            yield stream
+
+
+@contextmanager
+def open_folder(path: Path, owns: Callable[[Path], bool]) -> Iterator[Path]:
+    """Yield a new folder that replaces `path`, if that is absent, empty or passes `owns`."""
+
+    def check() -> None:
+        if path.exists() and not path.is_dir():
+            raise OutputError(f"cannot write the folder {path}: a file has that name")
+        if path.exists() and any(path.iterdir()) and not owns(path):
+            raise OutputError(f"will not replace {path}: it has files that unbraid did not write")
+
+    with _reporting(path):
+        check()
+        with replacing(path) as draft:
+            draft.mkdir()
+            yield draft
+            check()  # A long run leaves time for files to arrive.
+
+
+@contextmanager
+def _reporting(place: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(f"cannot write {place}: {error.strerror or error}") from error

@@ -1,0 +1,39 @@
+"""The table of output formats. A new format is one module and one line here."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from unbraid.chat import Message
+from unbraid.writers import convokit, jsonl, markdown, table, text
+
+
+@dataclass(frozen=True)
+class Format:
+    """How to write one format.
+
+    Attributes:
+        extensions: The endings of an output's name that pick the format.
+        write: Writes messages to a text stream, or to a new folder if `owns` is set.
+        live: Writes each message before it pulls the next.
+        records: Writes any JSON objects, which is what output by thread needs.
+        owns: For a format that is a folder: whether an existing one is an earlier output.
+    """
+
+    extensions: tuple[str, ...]
+    write: Callable[[Iterable[Message], Any], None]
+    live: Callable[[Iterable[Message], TextIO], None] | None = None
+    records: Callable[[Iterable[dict[str, Any]], TextIO], None] | None = None
+    owns: Callable[[Path], bool] | None = None
+
+
+FORMATS = {
+    "jsonl": Format((".jsonl", ".ndjson"), jsonl.write, live=jsonl.write_live, records=jsonl.lines),
+    "json": Format((".json",), jsonl.write_array, records=jsonl.array),
+    "csv": Format((".csv",), table.write_csv, live=table.write_csv),
+    "tsv": Format((".tsv",), table.write_tsv, live=table.write_tsv),
+    "markdown": Format((".md", ".markdown"), markdown.write),
+    "convokit": Format((".convokit",), convokit.write, owns=convokit.owns),
+    "text": Format((".txt",), text.write, live=text.write_live),
+}

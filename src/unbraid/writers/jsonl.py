@@ -1,0 +1,36 @@
+"""JSON Lines, the native format, and the same records as one JSON array."""
+
+from collections.abc import Iterable
+from typing import Any, TextIO
+
+from unbraid.chat import Message
+from unbraid.writers.escapes import to_json
+
+
+def write(messages: Iterable[Message], stream: TextIO) -> None:
+    """Write a record on each line."""
+    lines(map(Message.to_record, messages), stream)
+
+
+def write_live(messages: Iterable[Message], stream: TextIO) -> None:
+    """Write a record on each line, with the probability of each addressee."""
+    lines(({**each.to_record(), "addressees": each.addressees} for each in messages), stream)
+
+
+def write_array(messages: Iterable[Message], stream: TextIO) -> None:
+    """Write the records as one JSON document."""
+    array(map(Message.to_record, messages), stream)
+
+
+def lines(records: Iterable[dict[str, Any]], stream: TextIO) -> None:
+    """Write any objects as JSON Lines."""
+    for record in records:
+        stream.write(to_json(record) + "\n")
+
+
+def array(records: Iterable[dict[str, Any]], stream: TextIO) -> None:
+    """Write any objects as a JSON array."""
+    stream.write("[")
+    for position, record in enumerate(records):
+        stream.write((",\n" if position else "\n") + to_json(record))
+    stream.write("\n]\n")
