@@ -1,7 +1,7 @@
 """Open standard output, a file or a folder for writing. Text is always UTF-8."""
 
 import codecs
-import stat
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,11 +16,14 @@ def is_special(path: Path) -> bool:
     """Return whether `path` is a device, a FIFO or an open descriptor, which must stay in place."""
     if path == Path("/dev/stderr") or path.parent in (Path("/dev/fd"), Path("/proc/self/fd")):
         return True
-    try:
-        mode = path.stat().st_mode
-    except OSError:
-        return False
-    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+    with _reporting(path):
+        return path.exists() and not (path.is_file() or path.is_dir())
+
+
+def names_folder(target: str) -> bool:
+    """Return whether `target` is an existing folder or ends in a slash."""
+    with _reporting(target):
+        return target.endswith(("/", os.sep)) or Path(target).is_dir()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from unbraid.chat import Message
-from unbraid.writers import convokit, jsonl, markdown, table, text
+from unbraid.writers import convokit, jsonl, markdown, page, table, text
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ FORMATS = {
     "csv": Format((".csv",), table.write_csv, live=table.write_csv),
     "tsv": Format((".tsv",), table.write_tsv, live=table.write_tsv),
     "markdown": Format((".md", ".markdown"), markdown.write),
+    "html": Format((".html", ".htm"), page.write),
     "convokit": Format((".convokit",), convokit.write, owns=convokit.owns),
     "text": Format((".txt",), text.write, live=text.write_live),
 }

@@ -8,7 +8,13 @@ from typing import TextIO
 
 from unbraid.chat import Message
 from unbraid.errors import OutputError
-from unbraid.writers.destinations import is_special, open_file, open_folder, open_stdout
+from unbraid.writers.destinations import (
+    is_special,
+    names_folder,
+    open_file,
+    open_folder,
+    open_stdout,
+)
 from unbraid.writers.formats import FORMATS
 from unbraid.writers.passages import passages
 
@@ -58,7 +64,7 @@ def write(
             chosen.write(counted(), folder)
         return count
 
-    if _names_folder(target, path):
+    if path and names_folder(target):
         raise OutputError(f"cannot write {target}: it is a folder, and {name} output is a file")
     with open_stdout() if path is None else open_file(path, direct=live) as stream:
         if live and chosen.live:
@@ -70,18 +76,13 @@ def write(
     return count
 
 
-def _names_folder(target: str, path: Path | None) -> bool:
-    # Unlike Path.is_dir, this leaves a name that is too long to be reported when it is opened.
-    return path is not None and (target.endswith(("/", os.sep)) or os.path.isdir(path))  # noqa: PTH112
-
-
 def _default_format(target: str, path: Path | None, *, by_thread: bool) -> str:
     if path is None:
         return "text" if sys.stdout.isatty() and not by_thread else "jsonl"
     for name, candidate in FORMATS.items():
         if path.suffix.lower() in candidate.extensions:
             return name
-    if _names_folder(target, path):
+    if names_folder(target):
         return "convokit"
     if is_special(path):
         return "jsonl"

@@ -1,0 +1,29 @@
+// Small helpers. Chat only ever enters the document as text nodes, never as markup.
+
+const byId = (id) => document.getElementById(id);
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+function shape(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const number = new Intl.NumberFormat("en").format;
+const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const percent = (share) => `${Math.round(share * 100)}%`;
+const excerpt = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
+
+/** Return the value under `key`, first storing `make()` there if there is none. */
+function ensure(map, key, make) {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key);
+}

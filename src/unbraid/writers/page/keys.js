@@ -1,0 +1,79 @@
+// The keyboard. One table serves the key handler and the help dialog.
+
+const PAGE = 15;
+const KEY_NAMES = { ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
+
+const focusedList = () => (document.activeElement === threadList.box ? threadList : timeline);
+
+const KEYS = [
+  [["j", "ArrowDown"], "Next message", () => focusedList().move(1)],
+  [["k", "ArrowUp"], "Previous message", () => focusedList().move(-1)],
+  [["PageDown"], "Jump down", () => focusedList().move(PAGE)],
+  [["PageUp"], "Jump up", () => focusedList().move(-PAGE)],
+  [["Home"], "First message", () => focusedList().select(0)],
+  [["End"], "Last message", () => focusedList().select(Infinity)],
+  [["p", "ArrowLeft"], "The message that this one answers", () => visit(timeline.current?.parent)],
+  [["n", "ArrowRight"], "Next message of this thread", () => visit(nextInThread(timeline.current))],
+  [["Enter"], "Show this thread alone, or go back", toggleThread],
+  [["Escape"], "Go back, then clear the filters", goBack],
+  [["/"], "Search", startSearch],
+  [["s"], "Only this speaker", () => toggleFilter("speaker")],
+  [["c"], "Only this channel", () => toggleFilter("channel")],
+  [["u"], "Only unanswered questions", toggleUnanswered],
+  [["t"], "Light or dark", switchTheme],
+  [["?"], "These keys", () => byId("help").showModal()],
+];
+
+function nextInThread(message) {
+  const messages = message?.thread?.messages;
+  return messages?.[messages.indexOf(message) + 1];
+}
+
+/** Select a message, by way of its thread if the filters hide it. */
+function visit(message) {
+  if (!message) return;
+  if (message.shownAt < 0 && message.thread) isolate(message.thread, message);
+  else if (message.shownAt >= 0) timeline.select(message.shownAt);
+}
+
+function startSearch() {
+  byId("search").focus();
+  byId("search").select();
+}
+
+function toggleThread() {
+  if (focusedList() === threadList) openThread(threadList.current);
+  else isolate(isolated ? null : timeline.current?.thread ?? null);
+}
+
+function toggleFilter(name) {
+  filter({ [name]: filters[name] ? null : timeline.current?.[name] ?? null });
+}
+
+/** Return whether the focused control has its own use for this key. */
+function takenByControl({ target, key }) {
+  if (target.matches("input, select")) return key !== "Escape";
+  return target.matches("button") && key === "Enter";
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || byId("help").open) return;
+  if (event.target === byId("search") && ["Enter", "ArrowDown"].includes(event.key)) {
+    event.preventDefault();
+    timeline.box.focus();
+    timeline.select(0);
+    return;
+  }
+  const binding = KEYS.find(([keys]) => keys.includes(event.key));
+  if (!binding || takenByControl(event)) return;
+  event.preventDefault();
+  const [, , act] = binding;
+  act();
+});
+
+for (const [keys, meaning] of KEYS) {
+  const caps = keys.map((key) => element("kbd", "", KEY_NAMES[key] ?? key));
+  byId("keys").append(element("dt", "", ...caps), element("dd", "", meaning));
+}
+byId("show-help").addEventListener("click", () => byId("help").showModal());
+byId("close-help").addEventListener("click", () => byId("help").close());

@@ -1,0 +1,184 @@
+// A list box that keeps only the rows near the screen in the document.
+
+const OVERSCAN = 500; // Pixels of rows kept beyond each edge.
+const BATCH = 8; // Rows added between measurements.
+const MAX_HEIGHT = 8e6; // Browsers cap the height of an element, some at 17 million pixels.
+
+/**
+ * Rows may have any height. Those from `start` up to `end` are real, between two spacers that
+ * guess the height of the rest. As a row leaves or enters at the top, its real height goes to
+ * the spacer or comes from it, so that nothing on the screen moves.
+ */
+class VirtualList {
+  constructor(box, { rowHeight, render, onRows = () => {} }) {
+    Object.assign(this, { box, rowHeight, render, onRows });
+    this.items = [];
+    this.rows = [];
+    this.start = 0;
+    this.above = 0;
+    this.selected = -1;
+    this.body = element("div", "rows");
+    this.spacers = [element("div"), element("div")];
+    box.append(this.spacers[0], this.body, this.spacers[1]);
+    box.addEventListener("scroll", () => this.#follow(), { passive: true });
+    new ResizeObserver(() => this.#fill(true)).observe(box);
+  }
+
+  get end() {
+    return this.start + this.rows.length;
+  }
+
+  get current() {
+    return this.items[this.selected];
+  }
+
+  /** Show `items`, with `chosen` selected and `offset` pixels from the top if it is one of them. */
+  show(items, chosen, offset = this.box.clientHeight / 3) {
+    this.items = items;
+    this.selected = items.indexOf(chosen);
+    this.#jump(Math.max(0, this.selected), offset);
+  }
+
+  /** Select the item at `index`, and scroll no further than is needed to see it. */
+  select(index) {
+    if (!this.items.length) return;
+    this.selected = clamp(index, 0, this.items.length - 1);
+    if (!this.rowAt(this.selected)) this.#jump(this.selected, this.box.clientHeight / 3);
+    const top = this.offsetOf(this.selected);
+    if (top === undefined) return;
+    const overhang = top + this.rowAt(this.selected).offsetHeight - this.box.clientHeight;
+    if (top < 0 || overhang > 0) this.box.scrollTop += Math.min(top, Math.max(overhang, 0));
+    this.#fill(true);
+  }
+
+  deselect() {
+    this.selected = -1;
+    this.#markSelection();
+  }
+
+  /** Move the selection by `step` rows, or start it at the top of the screen. */
+  move(step) {
+    const topmost = this.start + this.rows.findIndex((_, at) => this.offsetOf(this.start + at) >= 0);
+    this.select(this.selected < 0 ? topmost : this.selected + step);
+  }
+
+  rowAt(index) {
+    return this.rows[index - this.start];
+  }
+
+  /** Return how far below the top of the box a row is, if it is in the document. */
+  offsetOf(index) {
+    const row = this.rowAt(index);
+    return row && this.above + row.offsetTop - this.box.scrollTop;
+  }
+
+  /** Return the index of the item that an event happened on, or -1. */
+  indexFor(event) {
+    const at = this.rows.indexOf(event.target.closest('[role="option"]'));
+    return at < 0 ? -1 : this.start + at;
+  }
+
+  get #unit() {
+    return Math.min(this.rowHeight, MAX_HEIGHT / this.items.length);
+  }
+
+  get #bottom() {
+    return this.above + this.body.getBoundingClientRect().height;
+  }
+
+  #follow() {
+    const { scrollTop, scrollHeight, clientHeight } = this.box;
+    const last = this.items.length - 1;
+    if (scrollTop + clientHeight >= this.above && scrollTop <= this.#bottom) {
+      this.#fill(false);
+    } else if (scrollTop + clientHeight >= scrollHeight - 1) {
+      this.#jump(last, 0);
+      this.box.scrollTop = this.box.scrollHeight;
+    } else {
+      const index = scrollTop < this.above
+        ? (this.start * scrollTop) / this.above
+        : this.end + (scrollTop - this.#bottom) / this.#unit;
+      this.#jump(clamp(Math.floor(index), 0, last), 0);
+    }
+  }
+
+  #jump(index, offset) {
+    for (const row of this.rows.splice(0)) row.remove();
+    this.start = index;
+    this.above = index * this.#unit;
+    this.#fill(true, this.above - offset);
+  }
+
+  /** Make the real rows cover a screen that starts `top` pixels down, and scroll there. */
+  #fill(changed, top = this.box.scrollTop) {
+    const height = this.box.clientHeight;
+    const [start, end] = [this.start, this.end];
+    if (height) {
+      this.#cover(top + height + OVERSCAN);
+      // Near either end of the list, the screen cannot start where it was asked to.
+      top = Math.min(top, this.#bottom - height);
+      while (this.start > 0 && this.above > top - OVERSCAN) this.#prepend();
+      top = Math.max(top, this.above);
+      this.#cover(top + height + OVERSCAN);
+      this.#trim(top - 2 * OVERSCAN, top + height + 2 * OVERSCAN);
+    }
+    // Wrong guesses add up, and must be settled before the top of the list comes into view.
+    if (this.start ? this.above <= 0 : this.above !== 0) {
+      top += this.start * this.#unit - this.above;
+      this.above = this.start * this.#unit;
+    }
+    this.spacers[0].style.height = `${this.above}px`;
+    this.spacers[1].style.height = `${(this.items.length - this.end) * this.#unit}px`;
+    if (Math.abs(this.box.scrollTop - top) >= 1) this.box.scrollTop = top;
+    if (!changed && start === this.start && end === this.end) return;
+    this.#markSelection();
+    this.onRows();
+  }
+
+  #cover(bottom) {
+    while (this.end < this.items.length && this.#bottom < bottom) {
+      const rows = this.#make(this.end, this.end + BATCH);
+      this.body.append(...rows);
+      this.rows.push(...rows);
+    }
+  }
+
+  #prepend() {
+    const bottom = this.#bottom;
+    const rows = this.#make(Math.max(0, this.start - BATCH), this.start);
+    this.body.prepend(...rows);
+    this.rows.unshift(...rows);
+    this.start -= rows.length;
+    this.above -= this.#bottom - bottom;
+  }
+
+  #trim(top, bottom) {
+    const origin = this.body.getBoundingClientRect().top - this.above;
+    const boxes = this.rows.map((row) => row.getBoundingClientRect());
+    const first = boxes.findIndex((box) => box.bottom - origin >= top);
+    const last = boxes.findLastIndex((box) => box.top - origin <= bottom);
+    if (first < 0) return;
+    for (const row of [...this.rows.splice(last + 1), ...this.rows.splice(0, first)]) row.remove();
+    this.above += boxes[first].top - boxes[0].top;
+    this.start += first;
+  }
+
+  #make(from, to) {
+    return this.items.slice(from, to).map((item, at) => {
+      const index = from + at;
+      const row = this.render(item, this.items[index - 1]);
+      row.id = `${this.box.id}-${index}`;
+      row.setAttribute("role", "option");
+      row.setAttribute("aria-posinset", index + 1);
+      row.setAttribute("aria-setsize", this.items.length);
+      return row;
+    });
+  }
+
+  #markSelection() {
+    const chosen = this.rowAt(this.selected);
+    for (const row of this.rows) row.setAttribute("aria-selected", row === chosen);
+    if (chosen) this.box.setAttribute("aria-activedescendant", chosen.id);
+    else this.box.removeAttribute("aria-activedescendant");
+  }
+}
