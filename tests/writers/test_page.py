@@ -155,8 +155,9 @@ def test_the_theme_follows_the_system_and_can_be_switched(show):
 
 def test_hostile_text_stays_text(show):
     page = show(hostile())
-    for position, text in enumerate(HOSTILE):
-        assert press(page, "j", "j") == [visible(text)], position
+    for text in HOSTILE:
+        assert press(page, "j", "j") == [visible(text)]
+        assert "\u202e" not in page.inner_text("body")
     assert page.locator("img, a, .list script, .list b").count() == 0
     assert page.evaluate("window.hacked") is None
 

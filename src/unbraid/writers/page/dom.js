@@ -20,7 +20,12 @@ const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const number = new Intl.NumberFormat("en").format;
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => `${Math.round(share * 100)}%`;
-const excerpt = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
+
+/** Shorten a label, and drop direction overrides, which channels and ids still hold. */
+function excerpt(text, length) {
+  const start = text.slice(0, length).replace(/[\u202a-\u202e\u2066-\u2069]/g, "");
+  return text.length > length ? `${start}…` : start;
+}
 
 /** Return the value under `key`, first storing `make()` there if there is none. */
 function ensure(map, key, make) {

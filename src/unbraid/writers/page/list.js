@@ -120,8 +120,9 @@ class VirtualList {
       while (this.start > 0 && this.above > top - OVERSCAN) this.#prepend();
       top = Math.max(top, this.above);
       this.#cover(top + height + OVERSCAN);
-      this.#trim(top - 2 * OVERSCAN, top + height + 2 * OVERSCAN);
     }
+    const grew = start !== this.start || end !== this.end;
+    if (grew) this.#trim(top - 2 * OVERSCAN, top + height + 2 * OVERSCAN);
     // Wrong guesses add up, and must be settled before the top of the list comes into view.
     if (this.start ? this.above <= 0 : this.above !== 0) {
       top += this.start * this.#unit - this.above;
@@ -130,7 +131,7 @@ class VirtualList {
     this.spacers[0].style.height = `${this.above}px`;
     this.spacers[1].style.height = `${(this.items.length - this.end) * this.#unit}px`;
     if (Math.abs(this.box.scrollTop - top) >= 1) this.box.scrollTop = top;
-    if (!changed && start === this.start && end === this.end) return;
+    if (!changed && !grew) return;
     this.#markSelection();
     this.onRows();
   }
