@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,6 +28,22 @@ def replacing(target: Path) -> Iterator[Path]:
         raise OutputError(f"cannot write {target}: {error.strerror or error}") from error
     finally:
         _remove(draft)
+
+
+def refuse_overwriting(output: str | Path | None, inputs: Iterable[str]) -> None:
+    """Raise if writing `output` would replace an input, or a file in or around one."""
+    if output is None or output == "-" or not (target := Path(output).resolve()).exists():
+        return
+    for name in inputs:
+        if name == "-":
+            clash = target.is_file() and os.path.samestat(os.fstat(0), target.stat())
+        elif (source := Path(name).resolve()).exists():
+            nested = source in target.parents or target in source.parents
+            clash = nested or source.samefile(target)
+        else:
+            continue
+        if clash:
+            raise OutputError(f"will not write over {output}: it is, or overlaps, the input {name}")
 
 
 def _flush(path: Path) -> None:

@@ -3,9 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
-from unbraid.chat.ledger import Ledger
+from unbraid.chat.ledger import Ledger, Store
 from unbraid.chat.message import Message
 
 DEFAULT_CHANNEL = "chat"
@@ -36,59 +35,76 @@ def without_links(message: Message) -> Message:
 def only_given(message: Message) -> Message:
     """Return a copy with no inferred values, so that a guess never becomes a label."""
     copy = without_links(message)
-    if message.reply_source == "given":
+    if message.reply_source == "given" or (message.reply_to and not message.reply_source):
         copy.reply_to, copy.reply_source, copy.confidence = message.reply_to, "given", 1.0
-    if message.thread_source == "given" and message.thread is not None:
+    if message.thread is not None and message.thread_source != "inferred":
         copy.thread, copy.thread_source = message.thread, "given"
     return copy
 
 
-def identify(messages: Iterable[Message]) -> Iterator[Message]:
-    """Yield a copy of each message that holds only what is given, in a consistent form.
+class Identifier:
+    """Makes a copy of each message that holds only what is given, in a consistent form.
 
     - A missing id becomes the message's 0-based position in its channel.
     - A repeated id gets the suffix `~2`, `~3`, ... Replies go to the first holder.
     - A reply to itself or to a missing or later message, which every cycle has, becomes
       unknown. The id that it named is kept as `meta["unresolved_reply_to"]`.
     - A thread label becomes the id of the first message that carries it.
-    """
-    lengths, uses, labels = Ledger(), Ledger(), Ledger()
-    faults: Counter[str] = Counter()
 
-    def warn(fault: str, message: Message, detail: str) -> None:
-        faults[fault] += 1
-        if faults[fault] <= _WARNINGS_SHOWN:
+    Args:
+        store: Where it remembers ids.
+        whole: Whether it sees, and remembers, the whole chat. If not, an unseen parent is kept.
+    """
+
+    def __init__(self, store: Store, *, whole: bool = True) -> None:
+        self._store, self._whole = store, whole
+        self.faults: Counter[str] = Counter()
+
+    def __call__(self, original: Message) -> Message:
+        message, store = only_given(original), self._store
+        channel = message.channel = message.channel or DEFAULT_CHANNEL
+        position = store.get(f"length {channel}") or 0
+        store[f"length {channel}"] = position + 1
+        message.id = message.id or str(position)
+        self._check_parent(message)
+        self._make_unique(message)
+        if message.thread is not None:
+            label = f"label {key(channel, message.thread)}"
+            message.thread = store[label] = store.get(label) or message.id
+        return message
+
+    def _check_parent(self, message: Message) -> None:
+        parent = message.reply_to
+        if parent is None or self._store.get(key(message.channel, parent)):
+            return
+        if self._whole or parent == message.id:
+            detail = f"replies to {parent!r}, which is missing or not earlier; treated as unknown"
+            self._warn("replies to a missing or later message", message, detail)
+            message.meta = {**message.meta, "unresolved_reply_to": parent}
+            message.reply_to = message.reply_source = message.confidence = None
+
+    def _make_unique(self, message: Message) -> None:
+        store, wanted = self._store, key(message.channel, message.id)
+        if count := store.get(wanted):
+            count += 1
+            while store.get(f"{wanted}~{count}"):
+                count += 1
+            store[wanted] = count
+            renamed = f"{message.id}~{count}"
+            self._warn("repeated ids", message, f"the id is repeated; renamed {renamed!r}")
+            message.id = renamed
+        store[key(message.channel, message.id)] = 1
+
+    def _warn(self, fault: str, message: Message, detail: str) -> None:
+        self.faults[fault] += 1
+        if self.faults[fault] <= _WARNINGS_SHOWN:
             logger.warning("channel %r, message %r: %s", message.channel, message.id, detail)
 
-    for original in messages:
-        message = only_given(original)
-        channel = message.channel = message.channel or DEFAULT_CHANNEL
-        position = lengths.get(channel) or 0
-        lengths[channel] = position + 1
-        wanted = message.id = message.id or str(position)
 
-        if (parent := message.reply_to) is not None and not uses.get(key(channel, parent)):
-            detail = f"replies to {parent!r}, which is missing or not earlier; treated as unknown"
-            warn("replies to a missing or later message", message, detail)
-            meta = {**message.meta, "unresolved_reply_to": parent}
-            message = replace(message, reply_to=None, reply_source=None, confidence=None, meta=meta)
-
-        if count := uses.get(key(channel, wanted)):
-            count += 1
-            while uses.get(key(channel, f"{wanted}~{count}")):
-                count += 1
-            uses[key(channel, wanted)] = count
-            warn("repeated ids", message, f"the id is repeated; renamed '{wanted}~{count}'")
-            message.id = f"{wanted}~{count}"
-        uses[key(channel, message.id)] = 1
-
-        if message.thread is not None:
-            label = key(channel, message.thread)
-            if (first := labels.get(label)) is None:
-                first = labels[label] = message.id
-            message.thread = first
-        yield message
-
-    for fault, count in faults.items():
+def identify(messages: Iterable[Message]) -> Iterator[Message]:
+    """Pass a whole chat through an `Identifier`, and count its warnings at the end."""
+    identifier = Identifier(Ledger(capacity=40_000))
+    yield from map(identifier, messages)
+    for fault, count in identifier.faults.items():
         if count > _WARNINGS_SHOWN:
             logger.warning("%s %s in all", f"{count:,}", fault)

@@ -1,15 +1,41 @@
-"""A mapping that stays small in memory however long the chat is."""
+"""Mappings that stay small in memory however long the chat is."""
 
 import json
 import sqlite3
 import weakref
-from typing import Any
+from collections import OrderedDict
+from typing import Any, Protocol
 
 from unbraid.errors import OutputError
 
 
+class Store(Protocol):
+    """Maps strings to JSON values. `get` gives None for a key that it does not have."""
+
+    def get(self, key: str) -> Any: ...
+
+    def __setitem__(self, key: str, value: Any) -> None: ...
+
+
+class Latest:
+    """A `Store` that forgets all but the entries that were set last."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self.entries: OrderedDict[str, Any] = OrderedDict()
+
+    def get(self, key: str) -> Any:
+        return self.entries.get(key)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self.entries[key] = value
+        self.entries.move_to_end(key)
+        if len(self.entries) > self._capacity:
+            self.entries.popitem(last=False)
+
+
 class Ledger:
-    """Maps strings to JSON values, and moves all but the newest to a temporary file.
+    """A `Store` that moves all but its newest entries to a temporary file.
 
     A given reply may point any distance back, so something must be known about every message.
     SQLite deletes the file when the ledger is dropped or the process ends.
@@ -21,7 +47,6 @@ class Ledger:
         self._older: sqlite3.Connection | None = None
 
     def get(self, key: str) -> Any:
-        """Return the value stored under `key`, or None."""
         value = self._recent.get(key)
         if value is not None or self._older is None:
             return value

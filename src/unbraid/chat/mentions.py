@@ -1,0 +1,207 @@
+"""Find the speakers that a message names, from the names seen so far in its channel."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from unbraid.chat.message import Message
+from unbraid.chat.words import is_unspaced, split_words
+
+NOBODY = 0
+#: A speaker's id and display name.
+Face = tuple[str, str]
+
+_MOST_NAMES = 4_000
+_MOST_WORDS = 30_000
+_MOST_CHARACTERS = 4_000
+_RECENT = 80
+_TOKEN = re.compile(r"""@?[^\s,:;!?()"'<>@/，：、。！？]+""")
+_SEPARATOR = re.compile(r"\s*[:,;>，：、]+(?!/)\s*")
+_DECORATION = re.compile(r"[\W_]+")
+
+T = TypeVar("T")
+
+
+class Mentions(NamedTuple):
+    """Who a message names.
+
+    Attributes:
+        addressed: The person it is pointedly for (`ana: ...`, `@ana`, `... ana?`), or NOBODY.
+        named: Everyone it names, in order.
+        marked: Whether the address is unmistakable: a whole name, with `@` or as `ana:`.
+        stranger: Whether it opens by addressing a name that has not been seen.
+        body: The text without the names.
+        words: The body's words.
+    """
+
+    addressed: int
+    named: list[int]
+    marked: bool
+    stranger: bool
+    body: str
+    words: list[str]
+
+
+@dataclass
+class Roster:
+    """The latest speakers of one channel. Each person is a number from 1, kept over nick changes.
+
+    Attributes:
+        people: Person by speaker id, least recently seen first.
+        names: Person by case-folded name, least recently seen first.
+        faces: The latest id and name of each person, by their number as a string.
+        aliases: Person by first name, and by nick without its decoration.
+        wordlike: Names that were ordinary words here before anyone took them, such as "help".
+            They count only where they are marked.
+        word_counts: In how many of the latest `heard` messages each word stood.
+    """
+
+    people: dict[str, int] = field(default_factory=dict)
+    names: dict[str, int] = field(default_factory=dict)
+    faces: dict[str, Face] = field(default_factory=dict)
+    aliases: dict[str, int] = field(default_factory=dict)
+    wordlike: dict[str, int] = field(default_factory=dict)
+    word_counts: dict[str, int] = field(default_factory=dict)
+    heard: int = 0
+    count: int = 0
+
+    def meet(self, message: Message) -> int:
+        """Note the message's speaker, and return that person."""
+        identity = message.speaker_id or message.speaker
+        person = self.people.get(identity)
+        if person is None:
+            person = self.count = self.count + 1
+        self._learn(identity, message.speaker, person)
+        if isinstance(nick := message.meta.get("new_nick"), str):
+            self._learn(nick, nick, person)
+        return person
+
+    def face(self, person: int) -> Face | None:
+        return self.faces.get(str(person))
+
+    def _learn(self, identity: str, name: str, person: int) -> None:
+        _touch(self.people, identity, person)
+        _touch(self.faces, str(person), (identity, name))
+        name = _lower(name).strip()
+        if not name:
+            return
+        alias = name.split()[0] if " " in name else _DECORATION.sub("", name).rstrip("0123456789")
+        if name not in self.names:
+            for spelling in (name, alias):
+                if self.word_counts.get(spelling, 0) >= 3 and spelling not in self.aliases:
+                    _touch(self.wordlike, spelling, person)
+        _touch(self.names, name, person)
+        if len(alias) > 2 or (alias and " " in name):
+            _touch(self.aliases, alias, person)
+
+    def hear(self, text: str, speaker: int) -> Mentions:
+        """Return the people other than `speaker` that `text` names, and count its words."""
+        mentions = self._find(text, speaker)
+        counts = self.word_counts
+        for word in dict.fromkeys(mentions.words[mentions.stranger :]):
+            counts[word] = counts.get(word, 0) + 1
+        self.heard += 1
+        if len(counts) > _MOST_WORDS:
+            self.word_counts = {word: count // 2 for word, count in counts.items() if count > 1}
+            self.heard //= 2
+        return mentions
+
+    def _find(self, text: str, speaker: int) -> Mentions:
+        lower = _lower(text[:_MOST_CHARACTERS])
+        spans: list[tuple[int, int]] = []
+        named: list[int] = []
+        addressed, marked, stranger, done = NOBODY, False, False, 0
+        for index, token in enumerate(_TOKEN.finditer(lower)):
+            word = token[0].rstrip(".")
+            known = word in self.names or word in self.aliases
+            if not (known or index == 0 or word[:1] == "@") or token.start() < done:
+                continue
+            start, at = token.start(), word[:1] == "@"
+            person, end, whole = self._match(lower, start + at, word[at:])
+            separator = _SEPARATOR.match(lower, end)
+            opens = index == 0 and lower[:1] != "!"
+            pointed = at or (opens and separator is not None)
+            if not person and (pointed or (opens and end >= len(lower) - 1)):
+                person = self._by_prefix(word[at:])
+                stranger |= not person and opens and (at or lower[end : end + 2] == ": ")
+            if person in (NOBODY, speaker):
+                continue
+            if not pointed and (word in self.wordlike or len(word) < 2):
+                continue
+            done = separator.end() if separator and (opens or at) else end
+            spans.append((start, done))
+            named.append(person)
+            closes = not lower[end:].strip(" .?!:)")
+            if not addressed and (pointed or opens or closes):
+                addressed, marked = person, pointed and whole
+        if not named and is_unspaced(lower):
+            named, spans = self._inside_words(lower, speaker)
+            addressed = named[0] if named and spans[0][0] <= 1 else NOBODY
+            stranger &= not named
+        body = _cut(text, spans)
+        return Mentions(addressed, named, marked, stranger, body, split_words(body))
+
+    def _match(self, lower: str, start: int, word: str) -> tuple[int, int, bool]:
+        """Return the person named at `start`, where the name ends, and whether it is whole."""
+        if word in self.aliases and lower.startswith(" ", start + len(word)):
+            for length in (4, 3, 2):
+                name = " ".join(lower[start : start + 80].split(" ")[:length])
+                name = name if name in self.names else name.rstrip(".,:;!?")
+                if " " in name and name in self.names:
+                    return self.names[name], start + len(name), True
+        if word in self.names:
+            return self.names[word], start + len(word), True
+        return self.aliases.get(word, NOBODY), start + len(word), False
+
+    def _by_prefix(self, word: str) -> int:
+        """Return the latest person whose name `word` shortens or misspells."""
+        if len(word) >= 3 and not is_unspaced(word):
+            for name in islice(reversed(self.names), _RECENT):
+                if name.startswith(word[:4]):
+                    return self.names[name]
+        return NOBODY
+
+    def _inside_words(self, lower: str, speaker: int) -> tuple[list[int], list[tuple[int, int]]]:
+        """Find names where no space sets them apart."""
+        found = [
+            (start, -len(name), self.names[name])
+            for name in islice(reversed(self.names), _RECENT)
+            if len(name) > 1 and self.names[name] != speaker and (start := lower.find(name)) >= 0
+        ]
+        if not found:
+            return [], []
+        start, minus_length, person = min(found)
+        return [person], [(start - (lower[start - 1 : start] == "@"), start - minus_length)]
+
+
+def hide_mentions(channel: Iterable[Message]) -> Iterator[Message]:
+    """Yield one channel's messages with the speakers' names taken out of their text."""
+    roster = Roster()
+    for message in channel:
+        speaker = roster.meet(message)
+        if message.kind == "system":
+            yield message
+        else:
+            yield replace(message, text=roster.hear(message.text, speaker).body)
+
+
+def _lower(text: str) -> str:
+    """Lower the text and keep its positions: "İ" is the one letter that would grow."""
+    return text.replace("İ", "i").lower()
+
+
+def _touch(table: dict[str, T], name: str, value: T) -> None:
+    table.pop(name, None)
+    table[name] = value
+    if len(table) > _MOST_NAMES:
+        del table[next(iter(table))]
+
+
+def _cut(text: str, spans: list[tuple[int, int]]) -> str:
+    if not spans:
+        return text.strip()
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    pieces = (text[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return " ".join(filter(None, pieces))

@@ -1,0 +1,26 @@
+"""Words, in scripts with and without spaces."""
+
+import re
+
+#: Scripts that are written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+
+_MOST_CHARACTERS = 1_000
+# `\w` leaves out the vowel signs of Indic scripts, which would cut their words apart.
+_WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]+(?:['.-]\w+)*")
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+
+
+def is_unspaced(text: str) -> bool:
+    """Return whether any of the text is in a script without spaces."""
+    return not text.isascii() and _UNSPACED_RUN.search(text) is not None
+
+
+def split_words(text: str) -> list[str]:
+    """Return the text's opening words in lower case. Character pairs stand in for unspaced ones."""
+    text = text[:_MOST_CHARACTERS].lower()
+    if not is_unspaced(text):
+        return _WORD.findall(text)
+    runs = _UNSPACED_RUN.findall(text)
+    pairs = [run[start : start + 2] for run in runs for start in range(max(len(run) - 1, 1))]
+    return pairs + _WORD.findall(_UNSPACED_RUN.sub(" ", text))
