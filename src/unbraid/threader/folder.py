@@ -1,0 +1,67 @@
+"""Find a model folder, and check what is in it. Nothing in one is ever unpickled."""
+
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+
+from unbraid.errors import ModelError
+from unbraid.settings import parse
+from unbraid.threader import hub
+from unbraid.threader.config import FORMAT_VERSION, ModelConfig
+
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+SHIPPED = ("accurate", "fast")
+
+_HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[\w.-]+")
+
+
+def locate(model: str | os.PathLike[str]) -> Path:
+    """Return the folder for a shipped name, a path or a hub id, in that order."""
+    if isinstance(model, str) and model in SHIPPED:
+        return Path(__file__).with_name("models") / model
+    path = Path(model).expanduser()
+    if path.is_dir():
+        return path
+    if path.exists():
+        raise ModelError(f"{path} is a file, and a model is a folder")
+    if isinstance(model, str) and _HUB_ID.fullmatch(model) and not path.parent.is_dir():
+        return hub.fetch_folder(model, [CONFIG, WEIGHTS, "draft.onnx", "refine.onnx"])
+    raise ModelError(f"no model {str(model)!r}: give {', '.join(SHIPPED)}, a folder or a hub id")
+
+
+def read_config(folder: Path) -> ModelConfig:
+    path = folder / CONFIG
+    try:
+        fields = json.loads(path.read_bytes())
+        version = fields.get("format_version") if isinstance(fields, dict) else None
+        if not isinstance(version, int):
+            raise ModelError(f"{folder} is not an unbraid model: {CONFIG} has no format_version")
+        if version > FORMAT_VERSION:
+            raise ModelError(
+                f"{folder} has format version {version}, newer than the {FORMAT_VERSION} that "
+                "this unbraid reads; upgrade unbraid"
+            )
+        return parse(ModelConfig, fields)
+    except FileNotFoundError:
+        raise ModelError(f"{folder} is not a model folder: it has no {CONFIG}") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise ModelError(f"{path} is damaged: {error}") from error
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checked(folder: Path, config: ModelConfig, name: str) -> Path:
+    """Return the path of one of the model's files, once it is known to be whole."""
+    path = folder / name
+    try:
+        if checksum(path) != config.checksums.get(name):
+            raise ModelError(f"{path} is damaged: it does not match its checksum in {CONFIG}")
+    except OSError as error:
+        raise ModelError(f"{folder} is damaged: cannot read {name}: {error.strerror}") from error
+    return path

@@ -1,0 +1,100 @@
+"""Thread messages one at a time, as a bot sees them."""
+
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from unbraid.chat import Message
+from unbraid.chat.identity import Identifier
+from unbraid.chat.ledger import Latest
+from unbraid.errors import InputError
+from unbraid.files import replacing
+from unbraid.threader.channel import Channel
+from unbraid.threader.model import Model
+from unbraid.threader.resolver import Resolver
+from unbraid.threader.state import pack, unpack
+from unbraid.threader.stream import Stream
+
+_STATE_VERSION = 1
+_ENTRIES = 100_000
+
+
+class LiveThreader:
+    """Links each message at once and for good. Get one from `Threader.live`.
+
+    Its state is bounded: it forgets the longest idle channel beyond `max_channels`, and the ids
+    of all but about the latest 50,000 messages. Use it from one thread at a time.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        state: Path | None,
+        single_thread: bool,
+        speakers: Iterable[Message],
+        max_channels: int,
+    ) -> None:
+        if max_channels < 1:
+            raise ValueError("max_channels must be at least 1")
+        self._model, self._ids = model, Latest(_ENTRIES)
+        self._channels = _LatestChannels(max_channels, list(speakers))
+        self._identify = Identifier(self._ids, whole=False)
+        resolver = Resolver(model.config.decoding, self._ids)
+        self._stream = Stream(model, resolver, self._channels, lookahead=0, single=single_thread)
+        if state is not None:
+            self._restore(state)
+
+    def push(self, message: Message) -> Message:
+        """Return a copy of the message with its parent, thread and addressees."""
+        (linked,) = self._stream.feed([self._identify(message)])
+        return linked
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the state as gzipped JSON, whole or not at all, for `Threader.live(state=path)`.
+
+        It holds names, word counts and sentence vectors: keep it as private as the chat.
+        """
+        state = {
+            "format_version": _STATE_VERSION,
+            "model": self._model.config.checksums,
+            "ids": self._ids.entries,
+            "channels": {name: pack(channel) for name, channel in self._channels.entries.items()},
+        }
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(gzip.compress(json.dumps(state).encode(), 1))
+
+    def _restore(self, path: Path) -> None:
+        try:
+            state = json.loads(gzip.decompress(path.read_bytes()))
+            if state["format_version"] > _STATE_VERSION:
+                raise InputError(f"{path} was saved by a newer version of unbraid")
+            self._ids.entries.update(state["ids"])
+            channels = {name: unpack(packed) for name, packed in state["channels"].items()}
+            same_model = state["model"] == self._model.config.checksums
+        except (EOFError, KeyError, TypeError, ValueError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{path} is damaged, or is not saved live state") from error
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        for name, channel in channels.items():
+            if not same_model:
+                channel.change_model(self._model)
+            self._channels.put(name, channel)
+
+
+class _LatestChannels(Latest):
+    def __init__(self, capacity: int, speakers: list[Message]) -> None:
+        super().__init__(capacity)
+        self._speakers = speakers
+
+    def take(self, name: str) -> Channel:
+        channel = self.entries.pop(name, None) or Channel()
+        for speaker in self._speakers:
+            channel.describer.roster.meet(speaker)
+        return channel
+
+    def put(self, name: str, channel: Channel) -> None:
+        self[name] = channel
