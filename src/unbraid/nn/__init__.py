@@ -1,0 +1,16 @@
+"""The neural modules. Everything from here on needs the `train` extra."""
+
+from unbraid.nn.gift import Edge, GraphWeights, edge_types, graph_attention
+from unbraid.nn.graph_predictor import GraphPredictor
+from unbraid.nn.linker import Linker
+from unbraid.nn.message_encoder import MessageEncoder
+
+__all__ = [
+    "Edge",
+    "GraphPredictor",
+    "GraphWeights",
+    "Linker",
+    "MessageEncoder",
+    "edge_types",
+    "graph_attention",
+]

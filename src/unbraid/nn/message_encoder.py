@@ -1,0 +1,102 @@
+"""The `message` encoder: a small transformer over frozen sentence vectors."""
+
+import torch
+from torch import Tensor, nn
+
+from unbraid.nn.encoder import Batch
+from unbraid.nn.gift import GraphWeights, edge_types, graph_attention
+from unbraid.threader.config import PassConfig
+from unbraid.threader.message_cues import N_MESSAGE_CUES
+
+_MASKED = -1e4
+
+
+class MessageEncoder(nn.Module):
+    """An `Encoder` in which positions and speakers enter only as relations between messages.
+
+    So a message's vector is the same in any window that holds the `span` messages before it for
+    each layer. Only the last layer looks ahead, which keeps look-ahead from adding up.
+
+    The batch holds, for each message:
+        vectors: Its sentence vector, (batch, messages, vector_width).
+        cues: Its cues, (batch, messages, N_MESSAGE_CUES).
+        behind, ahead: How many earlier and later messages it may see, (batch, messages). These
+            also keep apart padding, and conversations that are packed into one row.
+    """
+
+    def __init__(self, config: PassConfig, vector_width: int) -> None:
+        super().__init__()
+        self.width, self._span = config.width, config.span
+        self._vector_scale = vector_width**0.5
+        self.drop_vectors = nn.Dropout(config.dropout)
+        self.from_vectors = nn.Linear(vector_width, config.vector_rank, bias=False)
+        self.embed = nn.Sequential(
+            nn.Linear(config.vector_rank + N_MESSAGE_CUES, 2 * config.width),
+            nn.ReLU(),
+            nn.Linear(2 * config.width, config.width),
+        )
+        nn.init.normal_(self.from_vectors.weight, std=0.1 / self._vector_scale)
+        self.addressee = nn.Parameter(torch.zeros(2, config.width))
+        self.layers = nn.ModuleList(_Layer(config) for _ in range(config.layers))
+        self.graph_weights = GraphWeights(config.layers)
+        self.norm = nn.LayerNorm(config.width)
+
+    def forward(
+        self,
+        batch: Batch,
+        *,
+        speakers: Tensor | None = None,
+        marked: Tensor | None = None,
+        parents: Tensor | None = None,
+    ) -> Tensor:
+        text = self.drop_vectors(self.from_vectors(batch["vectors"]) * self._vector_scale)
+        states = self.embed(torch.cat([text, batch["cues"]], dim=-1))
+        if marked is not None:
+            states = states + self.addressee[marked.long()]
+        if not self.layers:
+            return self.norm(states)
+
+        index = torch.arange(states.shape[1], device=states.device)
+        lag = index[:, None] - index
+        reached = (lag <= batch["behind"][:, :, None]) & (lag.abs() <= self._span)
+        relations = [lag.abs().to(states.dtype).log1p(), lag < 0, lag == 1]
+        same = torch.zeros_like(reached)
+        if speakers is not None:
+            same = (speakers[:, :, None] == speakers[:, None]) & (speakers[:, None] != 0)
+        geometry = torch.stack([cue.to(states.dtype) for cue in relations])
+        types = None if parents is None else edge_types(parents)
+
+        for depth, layer in enumerate(self.layers):
+            ahead = batch["ahead"][:, :, None] if depth == len(self.layers) - 1 else 0
+            mask = torch.where(reached & (-lag <= ahead), 0.0, _MASKED).to(states.dtype)
+            scale = None if types is None else self.graph_weights(depth, types)
+            states = layer(states, geometry, same.to(states.dtype), mask, scale)
+        return self.norm(states)
+
+
+class _Layer(nn.Module):
+    def __init__(self, config: PassConfig) -> None:
+        super().__init__()
+        width, self._heads = config.width, config.heads
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+        )
+        self.drop = nn.Dropout(config.dropout)
+        # Heads start out different: some near and some far, some on the speaker's own messages.
+        geometry = torch.zeros(config.heads, 3)
+        geometry[:, 0] = -torch.linspace(0.5, 2.0, config.heads)
+        self.geometry_bias = nn.Parameter(geometry)
+        self.speaker_bias = nn.Parameter(torch.linspace(3.0, -1.0, config.heads)[:, None, None])
+
+    def forward(
+        self, states: Tensor, geometry: Tensor, same: Tensor, mask: Tensor, scale: Tensor | None
+    ) -> Tensor:
+        projected = self.project(states).unflatten(-1, (3, self._heads, -1))
+        query, key, value = projected.permute(2, 0, 3, 1, 4).unbind()
+        bias = torch.addcmul(mask[:, None], same[:, None], self.speaker_bias)
+        bias = bias + torch.einsum("hr,rqk->hqk", self.geometry_bias, geometry)
+        attended = graph_attention(query, key, value, bias=bias, scale=scale)
+        states = states + self.drop(self.merge(attended.transpose(1, 2).flatten(2)))
+        return states + self.drop(self.feed_forward(states))
