@@ -1,0 +1,113 @@
+"""Labelled channels as one table of the rows that training needs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from unbraid.datasets import LabelledChannel
+from unbraid.threader.graph_cues import LOOKAHEAD
+from unbraid.threader.message_cues import Describer
+from unbraid.threader.pair_cues import HISTORY, NO_CANDIDATE, Pairs, describe_pairs
+from unbraid.threader.table import Array, Table, join, length, take
+from unbraid.threader.vectors import Embedder
+
+_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Channels laid end to end. Beside what the threader computes, `table` has:
+
+    lags, pair_cues: Each row's candidates.
+    gold: The candidates that may be the parent. For a known thread with no known parent, these
+        are all of the thread's.
+    kin: The candidates known to be in the row's thread.
+    allowed: The candidates that the labels let compete.
+    scored: Whether the row has a label.
+    following: How many later rows the channel has.
+    """
+
+    table: Table
+
+    @property
+    def trainable(self) -> Array:
+        """The rows with a label that some candidate meets."""
+        return np.flatnonzero(self.table["gold"].any(1))
+
+    def pairs(self, rows: slice) -> Pairs:
+        return Pairs(self.table["lags"][rows], self.table["pair_cues"][rows])
+
+
+def blocks(size: int, context: int) -> Iterator[tuple[slice, int]]:
+    """Cover `size` rows with windows. Yield each one, and where in it the new rows start."""
+    for start in range(0, size, _BLOCK):
+        first = max(start - context, 0)
+        yield slice(first, min(start + _BLOCK, size)), start - first
+
+
+def make_examples(
+    channels: Iterable[LabelledChannel], embedder: Embedder, *, single_thread: bool = False
+) -> Examples | None:
+    """Return the channels' examples, or None if no spoken message has a label.
+
+    Where the labels show no thread start at all, as in an export that records only replies,
+    starting a thread does not compete: otherwise the model would learn never to start one.
+    """
+    tables, bodies, parents = [], [], []
+    for channel in channels:
+        table, texts, lags = _rows(channel)
+        tables.append(table)
+        bodies += texts
+        parents += lags
+    if not bodies:
+        return None
+    table = join(tables)
+    table["vectors"] = embedder.embed(bodies)
+
+    parts = []
+    for window, start in blocks(len(bodies), HISTORY):
+        pairs = describe_pairs(take(table, window), start, window.stop - window.start)
+        parts.append({"lags": pairs.lags, "pair_cues": pairs.cues.astype(np.float16)})
+    table |= join(parts)
+
+    lags, thread = table["lags"], table.pop("thread")
+    exact = np.zeros(lags.shape, bool)
+    for row, known in enumerate(parents):
+        for lag in known:
+            exact[row] |= lags[row] == lag
+    others = np.arange(len(lags))[:, None] - np.maximum(lags, 0)
+    kin = (thread[others] == thread[:, None]) & (lags > 0)
+    kin[:, 0] = table.pop("opens")
+    allowed = lags != NO_CANDIDATE
+    starts = (exact[:, 0] | kin[:, 0]) & (table["position"] > 0)
+    if single_thread or not starts.any():
+        allowed[:, 0] = False
+    gold = np.where(exact.any(1, keepdims=True), exact, kin) & allowed
+    kin = (kin | exact) & allowed & ~np.isnan(thread[:, None])
+    return Examples(table | {"gold": gold, "kin": kin, "allowed": allowed})
+
+
+def _rows(channel: LabelledChannel) -> tuple[Table, list[str], list[list[int]]]:
+    """Return the labelled rows with their context: table, texts, and the parents' lags."""
+    spoken = [n for n, message in enumerate(channel.messages) if message.kind != "system"]
+    row_of = {position: row for row, position in enumerate(spoken)}
+    labelled = [row_of[position] for position in channel.labelled if position in row_of]
+    if not labelled:
+        return {}, [], []
+    kept = slice(max(labelled[0] - HISTORY, 0), labelled[-1] + 1 + LOOKAHEAD)
+    spoken = spoken[kept]
+    table, bodies, _ = Describer().describe(channel.messages[: spoken[-1] + 1])
+    table = take(table, kept)
+    index = np.arange(length(table))
+    table |= {
+        "position": index,
+        "following": index[::-1],
+        "thread": np.array([channel.threads.get(n, np.nan) for n in spoken], float),
+        "opens": np.array([channel.threads.get(n) == n for n in spoken]),
+        "scored": np.array([n in channel.parents or n in channel.threads for n in spoken]),
+    }
+    lags = [
+        [row_of[n] - row_of[p] for p in channel.parents.get(n, ()) if p in row_of] for n in spoken
+    ]
+    return table, bodies[kept], lags
