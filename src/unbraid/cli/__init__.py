@@ -1,0 +1,56 @@
+"""The `unbraid` command. Each subcommand imports what it needs only when it runs."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from unbraid import __version__
+from unbraid.cli import evaluate, finetune, threads
+from unbraid.cli.console import ConsoleHandler
+from unbraid.errors import UnbraidError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (threads.threads, threads.convert, evaluate.evaluate, finetune.finetune):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"unbraid {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Untangle group chat: who answers whom, and what the threads are."""
+
+
+def main() -> None:
+    """Run the command. Exit status: 0 success, 1 bad input or a failed run, 2 wrong usage."""
+    logger = logging.getLogger("unbraid")
+    logger.handlers, logger.propagate = [ConsoleHandler()], False
+    logger.setLevel(logging.INFO)
+    # Unwind on `kill` as on Ctrl-C, so that half-written files are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="unbraid")
+    except (UnbraidError, OSError) as error:
+        if isinstance(error, BrokenPipeError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        else:
+            logger.error("%s", error)
+        sys.exit(1)

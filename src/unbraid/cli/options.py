@@ -1,0 +1,75 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class Task(StrEnum):
+    links = "links"
+
+
+class DateOrder(StrEnum):
+    dmy = "dmy"
+    mdy = "mdy"
+    ymd = "ymd"
+
+
+TaskName = Annotated[Task, Argument(metavar="TASK", help="links: which message answers which.")]
+Model = Annotated[
+    str | None,
+    Option(
+        "--model", metavar="M", help="accurate (the default), fast, a model folder or a hub id."
+    ),
+]
+Lookahead = Annotated[
+    int | None,
+    Option(min=0, metavar="N", help="Let a link depend on at most N later messages [default: 16]."),
+]
+SingleThread = Annotated[
+    bool, Option("--single-thread", help="Give every message after a channel's first a parent.")
+]
+
+Inputs = Annotated[
+    list[str], Argument(metavar="INPUT...", help="Files, folders or archives; - is standard input.")
+]
+InputFormat = Annotated[
+    str | None, Option(metavar="NAME", help="Read as this format, and do not detect one.")
+]
+Channels = Annotated[
+    list[str] | None, Option("--channel", metavar="NAME", help="Keep this channel. Repeatable.")
+]
+Since = Annotated[str | None, Option(metavar="TIME", help="Keep messages from this date or time.")]
+Until = Annotated[str | None, Option(metavar="TIME", help="Keep messages up to this date or time.")]
+Timezone = Annotated[
+    str | None, Option(metavar="ZONE", help="The time zone to place times in, as in Europe/Paris.")
+]
+Order = Annotated[DateOrder | None, Option(help="How to read dates such as 01/02/03.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The input's text encoding.")]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="FIELD=NAME", help="A table's column for a field. Repeatable."),
+]
+Pseudonymise = Annotated[
+    bool, Option("--pseudonymise", "--pseudonymize", help="Replace names, in mentions too.")
+]
+Strict = Annotated[bool, Option("--strict", help="Stop at the first broken record.")]
+IgnoreReplies = Annotated[
+    bool, Option("--ignore-replies", help="Hide the platform's own replies and threads.")
+]
+
+Output = Annotated[
+    str | None,
+    Option("--output", "-o", metavar="OUT", help="Where to write. Its extension picks the format."),
+]
+Format = Annotated[
+    str | None,
+    Option(
+        "--format", metavar="F", help="jsonl, json, csv, tsv, markdown, html, convokit or text."
+    ),
+]
+ByThread = Annotated[bool, Option("--by-thread", help="Write one JSON line for each thread.")]
+MaxChars = Annotated[
+    int | None, Option(min=1, metavar="N", help="With --by-thread, split threads longer than this.")
+]

@@ -1,0 +1,167 @@
+"""`unbraid threads` and `unbraid convert`."""
+
+import logging
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from unbraid.chat import Message
+from unbraid.chat.identity import without_links
+from unbraid.cli import options as o
+from unbraid.files import refuse_overwriting
+from unbraid.progress import tracked
+
+if TYPE_CHECKING:
+    from unbraid.threader import LiveThreader
+
+logger = logging.getLogger("unbraid")
+
+
+def threads(
+    context: typer.Context,
+    inputs: o.Inputs,
+    output: o.Output = None,
+    model: o.Model = None,
+    format: o.Format = None,
+    by_thread: o.ByThread = False,
+    max_chars: o.MaxChars = None,
+    ignore_replies: o.IgnoreReplies = False,
+    single_thread: o.SingleThread = False,
+    lookahead: o.Lookahead = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Link lines as they arrive, like tail -f.")
+    ] = False,
+    state: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --follow -, go on from this state, and save it."),
+    ] = None,
+    input_format: o.InputFormat = None,
+    channels: o.Channels = None,
+    since: o.Since = None,
+    until: o.Until = None,
+    timezone: o.Timezone = None,
+    date_order: o.Order = None,
+    encoding: o.Encoding = None,
+    columns: o.Columns = None,
+    pseudonymise: o.Pseudonymise = False,
+    strict: o.Strict = False,
+) -> None:
+    """Give each message its parent, thread and addressee."""
+    if follow and (len(inputs) > 1 or lookahead):
+        context.fail("--follow takes one input, and has no look-ahead")
+    if state and not (follow and inputs == ["-"]):
+        context.fail("--state needs --follow with - as the input: a file is read from its start")
+    messages = _read(context, follow=follow)
+    if ignore_replies:
+        messages = map(without_links, messages)
+
+    from unbraid.threader import Threader
+
+    threader = Threader.from_pretrained(model)
+    if not follow:
+        _write(context, threader.link(messages, lookahead=lookahead, single_thread=single_thread))
+        return
+    saved = state if state and state.exists() else None
+    live = threader.live(state=saved, single_thread=single_thread)
+    _write(context, _pushed(live, messages, state), live=True)
+
+
+def convert(
+    context: typer.Context,
+    inputs: o.Inputs,
+    output: o.Output = None,
+    format: o.Format = None,
+    by_thread: o.ByThread = False,
+    max_chars: o.MaxChars = None,
+    ignore_replies: o.IgnoreReplies = False,
+    input_format: o.InputFormat = None,
+    channels: o.Channels = None,
+    since: o.Since = None,
+    until: o.Until = None,
+    timezone: o.Timezone = None,
+    date_order: o.Order = None,
+    encoding: o.Encoding = None,
+    columns: o.Columns = None,
+    pseudonymise: o.Pseudonymise = False,
+    strict: o.Strict = False,
+) -> None:
+    """Write what was read, with nothing inferred."""
+    messages = _read(context)
+    _write(context, map(without_links, messages) if ignore_replies else messages)
+
+
+def _read(context: typer.Context, *, follow: bool = False) -> Iterator[Message]:
+    """Check the options that both commands have, and open their inputs."""
+    from unbraid import readers, writers
+
+    given = context.params
+    for flag, name, known in (
+        ("--format", given["format"], writers.FORMATS),
+        ("--input-format", given["input_format"], readers.FORMATS),
+    ):
+        if name is not None and name not in known:
+            context.fail(f"{flag} must be one of {', '.join(known)}, not {name!r}")
+    if given["max_chars"] and not given["by_thread"]:
+        context.fail("--max-chars needs --by-thread")
+    if not all("=" in column for column in given["columns"] or ()):
+        context.fail("--column takes FIELD=NAME, as in --column speaker=Author")
+    refuse_overwriting(given["output"], given["inputs"])
+
+    names = ("since", "until", "timezone", "date_order", "encoding", "pseudonymise", "strict")
+    settings: dict[str, Any] = {name: given[name] for name in names} | {
+        "format": given["input_format"],
+        "channels": given["channels"] or None,
+        "columns": dict(column.split("=", 1) for column in given["columns"] or ()) or None,
+    }
+    if follow:
+        return readers.follow(given["inputs"][0], **settings)
+    return readers.read(*given["inputs"], **settings)
+
+
+def _write(context: typer.Context, messages: Iterable[Message], *, live: bool = False) -> None:
+    from unbraid.writers import write
+
+    output = context.params["output"]
+    to_file = output not in (None, "-")
+    # A bar would tear the lines that stream to the same terminal.
+    if not live and (to_file or not sys.stdout.isatty() or context.params["format"] is None):
+        messages = tracked(messages, "reading", unit="messages")
+    settings = {name: context.params[name] for name in ("format", "by_thread", "max_chars")}
+    count = write(messages, output, live=live, **settings)
+    if to_file and sys.stderr.isatty():
+        logger.info("wrote %s messages to %s", f"{count:,}", output)
+
+
+def _pushed(
+    live: "LiveThreader", messages: Iterable[Message], state: Path | None
+) -> Iterator[Message]:
+    """Push until the input ends or Ctrl-C, which is the usual way to stop, then save."""
+    try:
+        with suppress(KeyboardInterrupt):
+            for message in messages:
+                with _interrupts_deferred():
+                    linked = live.push(message)
+                yield linked
+    finally:
+        if state:
+            live.save(state)
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Hold back Ctrl-C and `kill` until the block ends, so that state is never half updated."""
+    caught: list[int] = []
+    signals = (signal.SIGINT, signal.SIGTERM)
+    handlers = [signal.signal(s, lambda number, _: caught.append(number)) for s in signals]
+    try:
+        yield
+    finally:
+        for number, handler in zip(signals, handlers, strict=True):
+            signal.signal(number, handler)
+    if caught:
+        raise KeyboardInterrupt
