@@ -1,0 +1,22 @@
+"""Keep channels apart that have the same name."""
+
+from unbraid.chat.ledger import Ledger
+
+
+class ChannelNames:
+    """Hands out names, each to one channel."""
+
+    def __init__(self) -> None:
+        self._by_identity, self._uses = Ledger(), Ledger()
+
+    def unique(self, name: str, identity: object) -> str:
+        """Return `name`, or `name~2` and so on if a channel with another identity has it."""
+        if (unique := self._by_identity.get(str(identity))) is None:
+            unique, count = name, self._uses.get(name) or 1
+            while self._uses.get(unique):
+                count += 1
+                unique = f"{name}~{count}"
+            self._uses[unique] = 1
+            self._uses[name] = count
+            self._by_identity[str(identity)] = unique
+        return unique

@@ -1,0 +1,127 @@
+"""Decide by content which format reads each file, and say why none does."""
+
+import logging
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from unbraid.errors import InputError
+from unbraid.readers.formats import FORMATS
+from unbraid.readers.formats.base import Format
+from unbraid.readers.parsing import columns, delimited, json_records
+from unbraid.readers.parsing.sample import Sample
+from unbraid.readers.reading import Reading
+from unbraid.readers.storage import archives
+from unbraid.readers.storage.inputs import File
+
+_NAMES_LISTED = 3
+
+logger = logging.getLogger("unbraid")
+
+
+class Batch(NamedTuple):
+    """Files that are read together."""
+
+    format: Format
+    files: list[File]
+
+
+def format_named(name: str) -> Format:
+    """Return the format that `--input-format` names."""
+    if name.lower() not in FORMATS:
+        raise InputError(f"--input-format: {name!r} is not one of {', '.join(FORMATS)}")
+    return FORMATS[name.lower()]
+
+
+def identified(
+    name: str, files: list[File], chosen: Format | None, reading: Reading
+) -> list[tuple[Format, File]]:
+    """Return the chat files of one input. In a folder or archive, the others are passed over."""
+    found: list[tuple[Format, File]] = []
+    others: list[File] = []
+    for file in files:
+        sample = Sample(file, reading)
+        if format := _format_of(sample, chosen):
+            found.append((format, file))
+        elif file.named:
+            raise InputError(f"{file.label}: {_diagnosis(sample)}")
+        elif archives.is_archive(sample.start) or (sample.is_text and sample.text.strip()):
+            others.append(file)
+    if not found:
+        likeliest = others or files
+        if not likeliest:
+            raise InputError(f"{name} holds no files")
+        why = _diagnosis(Sample(likeliest[0], reading))
+        raise InputError(f"{name} holds no chat that can be read; {likeliest[0].label}: {why}")
+    companions = {name for format in {format for format, _ in found} for name in format.companions}
+    if skipped := [file.label for file in others if file.path.name not in companions]:
+        listed = ", ".join(skipped[:_NAMES_LISTED]) + (", ..." if skipped[_NAMES_LISTED:] else "")
+        logger.warning("passed over files that are not chat (%s): %s", len(skipped), listed)
+    return [
+        (format, file) for format, file in found if file.named or file.path.name not in companions
+    ]
+
+
+def batches(found: Iterable[tuple[Format, File]]) -> list[Batch]:
+    """Gather the parts of each whole, in the order in which the wholes first appear."""
+    wholes: dict[tuple[Format, object], dict[File, str]] = {}
+    seen = set()
+    for format, file in found:
+        if (file.path, file.archive) in seen:
+            logger.warning("%s is given twice, and read once", file.label)
+            continue
+        seen.add((file.path, file.archive))
+        whole, order = format.part_of(file) or (file, "")
+        wholes.setdefault((format, whole), {})[file] = order
+    return [
+        Batch(format, sorted(parts, key=parts.__getitem__)) for (format, _), parts in wholes.items()
+    ]
+
+
+def _format_of(sample: Sample, chosen: Format | None) -> Format | None:
+    if not sample.is_text or not sample.text.strip() or _is_thread_output(sample):
+        return None
+    if chosen:
+        return chosen if sample.file.named or chosen.recognises(sample) else None
+    return next((format for format in FORMATS.values() if format.recognises(sample)), None)
+
+
+def _is_thread_output(sample: Sample) -> bool:
+    return {"thread", "speakers", "message_ids"} <= sample.fields.keys()
+
+
+def _diagnosis(sample: Sample) -> str:
+    if archives.is_office_document(sample.start) or sample.start.startswith(b"\xd0\xcf\x11\xe0"):
+        return "it is a spreadsheet or an office document; save it as CSV"
+    if archives.is_archive(sample.start):
+        return "it is an archive inside an archive; unpack the outer one"
+    if not sample.is_text:
+        return "it is a binary file, not a chat export"
+    if not sample.text.strip():
+        return "it is empty"
+    if _is_thread_output(sample):
+        return "--by-thread output cannot be read back; use output with one message to a line"
+    if re.match(r"\s*<(?:!doctype|html|\?xml)", sample.text, re.IGNORECASE):
+        return "HTML and XML cannot be read; export the chat as JSON, JSON Lines or CSV"
+    if re.match(r"# .*\n\s*## ", sample.text):
+        return "Markdown cannot be read; use JSON Lines or CSV"
+    return _table_diagnosis(sample)
+
+
+def _table_diagnosis(sample: Sample) -> str:
+    chosen = sample.reading.options.columns
+    if sample.json is not None:
+        # Raises for damage, and for what is over a limit.
+        strict = Reading(replace(sample.reading.options, strict=True))
+        first = next(json_records.records(sample.file, strict), None)
+        if first is None or not first[1]:
+            return "it holds no messages"
+        if columns.missing(columns.match(first[1], chosen), chosen):
+            return (
+                f"it is JSON in no known export format, with {columns.complaint(first[1], chosen)}"
+            )
+    next(sample.reading.lines(sample.file))
+    if header := delimited.likeliest_header(sample.lines):
+        return f"it looks like a table, with {columns.complaint(header.names, chosen)}"
+    return f"the format is not recognised; --input-format takes {', '.join(FORMATS)}"

@@ -1,0 +1,154 @@
+"""Read an IRC log line by line."""
+
+import datetime as dt
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from unbraid.chat.message import Message, Moment
+from unbraid.readers.formats.irc import days, speech
+from unbraid.readers.parsing import entries, stamps
+from unbraid.readers.parsing.dates import Dates
+from unbraid.readers.parsing.sample import Sample
+from unbraid.readers.reading import Reading
+from unbraid.readers.storage.inputs import File
+
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:\s?[AaPp][Mm]\b)?"
+_STAMP = re.compile(
+    r"(?:(?P<channel>[^\s\[<]\S{0,99}) (?P<day>\d{4}-\d\d-\d\d) (?=\[|===))?"
+    r"(?:(?P<bracket>[\[(])?"
+    rf"(?P<stamp>(?:(?:(?P<date>{stamps.NUMERIC_DATE}|{stamps.NAMED_DATE})"
+    rf"|(?P<month>[A-Z][a-z]{{2}} [ \d]?\d))(?:,? |T|-|\] ?\[))?"
+    rf"(?P<clock>{_CLOCK})(?: ?(?P<zone>{stamps.ZONE})(?=[\]\s]))?)"
+    r"(?(bracket)[\])]|(?=[\s<])(?: ?\|(?= ))?)(?P<gap>\t| *)"
+    r"|(?====))"
+)
+_BARE = re.compile(r"<[^<>/!?=]{1,50}> |\* \S|\*\*\* |-!- ")
+_MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml|head|body)", re.IGNORECASE)
+
+
+def recognises(sample: Sample) -> bool:
+    """Most lines of a log are marked as IRC. In a Gitter dump, only the first may be."""
+    lines = [line for line in map(_clean, sample.lines) if not days.is_marker(line)]
+    if not lines or _MARKUP.match(lines[0]):
+        return False
+    found = [(_STAMP.match(line), line) for line in lines]
+    texts = [line[stamp.end() :] for stamp, line in found if stamp and stamp["clock"]]
+    marked = sum(map(speech.is_marked, texts))
+    old_events = sum(bool(stamp and not stamp["clock"] and "@" in line) for stamp, line in found)
+    if (marked and found[0][0]) or 3 * (marked + old_events) >= len(lines):
+        return True
+    bare = sum(bool(_BARE.match(line)) for line in lines)
+    if 5 * bare >= 4 * len(lines) and any(line[0] == "<" for line in lines if line):
+        return True
+    return 2 * (marked + sum(map(speech.is_plain, texts))) > len(lines)
+
+
+def read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
+    """Yield the messages of one log, or of the days of one channel."""
+    first, day = files[0], days.day_of(files[0])
+    # A lone file in a folder such as Downloads is better known by its own name.
+    if day and (len(files) > 1 or not first.named or day.channel.startswith("#")):
+        channel = reading.channel(day.channel or first.stem, f"{day.folder}/{day.name}/")
+    else:
+        channel = reading.channel(first.stem, first.path)
+    for file in files:
+        log = _Log(file, reading, channel, whole=True)
+        yield from entries.joined(log.entries(reading.lines(file)), file)
+
+
+def follow(lines: Iterable[str], file: File, reading: Reading) -> Iterator[Message]:
+    """Yield at once. A further line of a message therefore becomes a message of its own."""
+    day = days.day_of(file)
+    channel = day.channel if day and day.channel.startswith("#") else file.stem
+    last = None
+    for _, entry in _Log(file, reading, channel, whole=False).entries(lines):
+        if isinstance(entry, Message):
+            last = replace(entry, meta={})
+            yield entry
+        elif last and entry.strip():
+            yield replace(last, text=entry.rstrip(), meta={})
+
+
+def _clean(line: str) -> str:
+    line = line.rstrip("\r")
+    if not line.isprintable():
+        line = speech.FORMATTING.sub("", line)
+    return line if line.isascii() else unicodedata.normalize("NFC", line)
+
+
+class _Log:
+    """One file. `whole` says that it can be read ahead, to settle its dates and its clock."""
+
+    def __init__(self, file: File, reading: Reading, channel: str, *, whole: bool) -> None:
+        self._file, self._reading, self._channel, self._whole = file, reading, channel, whole
+        self._dates = Dates(file, reading, self._all_dates if whole else None)
+        day = days.day_of(file)
+        self._calendar = days.Calendar(day.date if day else None, self._has_twelve_hours)
+        self._channels: dict[str, str] = {}
+
+    def entries(self, lines: Iterable[str]) -> Iterator[tuple[int, Message | str]]:
+        """Yield (line number, a message or a further line of the one before)."""
+        # A Gitter message may run over many lines, and those can look like anything.
+        started = in_gitter = False
+        for number, line in enumerate(map(_clean, lines), 1):
+            stamp = _STAMP.match(line)
+            dated = bool(stamp and stamp["bracket"] and stamp["date"])
+            if in_gitter and not dated and not days.is_marker(line):
+                yield number, line
+            elif stamp:
+                message = self._message(stamp, line, number)
+                started, in_gitter = True, dated
+                yield number, message
+            elif days.is_marker(line):
+                self._calendar.mark(line)
+            elif _BARE.match(line.lstrip()):
+                message, started = speech.message(line.lstrip()), True
+                message.channel = self._channel
+                yield number, message
+            elif started and line[:1].isspace() and line.strip():
+                yield number, line
+            elif line.strip("\x1a \t"):
+                self._reading.broken(self._file, f"line {number}", "not a line of an IRC log")
+
+    def _message(self, stamp: re.Match[str], line: str, number: int) -> Message:
+        text = line[stamp.end() :]
+        message = speech.message(text, columns=stamp["gap"] == "\t" or text.startswith("*\t"))
+        message.channel = self._named(stamp["channel"]) if stamp["channel"] else self._channel
+        if stamp["clock"]:
+            message.time = self._time(stamp, number)
+        return message
+
+    def _named(self, name: str) -> str:
+        if name not in self._channels:
+            self._channels[name] = self._reading.channel(name, f"irc {name}")
+        return self._channels[name]
+
+    def _time(self, stamp: re.Match[str], number: int) -> Moment | None:
+        date, clock, zone = stamp["date"] or stamp["day"], stamp["clock"], stamp["zone"]
+        if not date:
+            with suppress(ValueError):
+                time = stamps.time_of_day(clock, zone)
+                if stamp["month"] and (year := self._calendar.year):
+                    return dt.datetime.combine(stamps.named_date(stamp["month"], year), time)
+                return self._calendar.place(time)
+        return self._dates.read(f"{date or ''} {clock}{zone or ''}".lstrip(), f"line {number}")
+
+    def _all_stamps(self) -> Iterator[re.Match[str]]:
+        lines = map(_clean, self._reading.ahead().lines(self._file))
+        return (stamp for stamp in map(_STAMP.match, lines) if stamp and stamp["clock"])
+
+    def _all_dates(self) -> Iterator[str]:
+        return (stamp["date"] for stamp in self._all_stamps())
+
+    def _all_times(self) -> Iterator[dt.time]:
+        for stamp in self._all_stamps():
+            with suppress(ValueError):
+                yield stamps.time_of_day(stamp["clock"])
+
+    def _has_twelve_hours(self) -> bool:
+        if twelve := self._whole and days.has_twelve_hours(self._all_times()):
+            self._reading.warn(self._file, "assumed a 12-hour clock that starts before noon")
+        return twelve

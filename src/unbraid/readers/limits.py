@@ -1,0 +1,19 @@
+"""Limits that are far above real exports, and keep a hostile file from using up the machine."""
+
+#: Characters in one line, one message or one JSON record.
+RECORD_LENGTH = 16 * 2**20
+#: Arrays and objects inside one another in JSON.
+NESTING = 100
+#: Packed data may unpack to this many bytes, plus `EXPANSION` times its own size.
+FREE_UNPACKED = 128 * 2**20
+EXPANSION = 500
+
+
+def too_long(what: str) -> str:
+    """Return the words for a line or record that is over `RECORD_LENGTH`."""
+    return f"the {what} is longer than the limit of {RECORD_LENGTH:,} characters"
+
+
+def too_deep() -> str:
+    """Return the words for JSON that is over `NESTING`."""
+    return f"the JSON is nested deeper than the limit of {NESTING} levels"

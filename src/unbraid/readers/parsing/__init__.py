@@ -1,0 +1,1 @@
+"""The parts that formats are built from: JSON, tables, dates and sorting."""

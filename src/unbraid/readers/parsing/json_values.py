@@ -1,0 +1,104 @@
+"""Parse one JSON text, and take typed values out of records that may hold anything."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from unbraid.readers import limits
+from unbraid.readers.reading import RecordError
+
+Record = dict[str, Any]
+
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda name: None)
+_SUSPECT = re.compile(r"\\(?:x|u[dD])")
+_ESCAPE = re.compile(
+    r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|(?-i:x)(?P<byte>[0-9a-f]{2}))",
+    re.IGNORECASE,
+)
+
+
+def repair(text: str) -> str:
+    """Mend Telegram's `\\x0C` escapes, and replace halves of characters, which no file can hold."""
+    if "\\" not in text or not _SUSPECT.search(text):
+        return text
+    return _ESCAPE.sub(_repaired, text)
+
+
+def _repaired(escape: re.Match[str]) -> str:
+    if escape["byte"]:
+        return f"\\u00{escape['byte']}"
+    return "\\ufffd" if escape["half"] else escape[0]
+
+
+def loads(text: str) -> Any:
+    """Return the value of a JSON text. Raises `RecordError`."""
+    try:
+        value = _DECODER.decode(repair(text))
+    except RecursionError:
+        raise RecordError(limits.too_deep()) from None
+    except ValueError as error:
+        reason = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
+        raise RecordError(f"not valid JSON ({reason!s:.80})") from None
+    if text.count("{") + text.count("[") > limits.NESTING and _too_deep(value):
+        raise RecordError(limits.too_deep())
+    return value
+
+
+def _too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING):
+        level = [child for parent in level for child in _children(parent)]
+    return any(isinstance(value, dict | list) for value in level)
+
+
+def _children(value: object) -> Iterable[object]:
+    return value.values() if isinstance(value, dict) else as_list(value)
+
+
+def as_record(value: object) -> Record:
+    """Return `value` if it is an object, else an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    """Return `value` if it is an array, else an empty one."""
+    return value if isinstance(value, list) else []
+
+
+def records_in(value: object) -> Iterator[Record]:
+    """Yield the objects in an array."""
+    return (item for item in as_list(value) if isinstance(item, dict))
+
+
+def as_text(*values: object) -> str:
+    """Return the first value that is a number or a string with something in it, as a string."""
+    for value in values:
+        if isinstance(value, str):
+            if value:
+                return value
+        elif isinstance(value, int | float) and not isinstance(value, bool):
+            return str(int(value) if value % 1 == 0 else value)
+    return ""
+
+
+def as_label(*values: object) -> str | None:
+    """Like `as_text`, with None for nothing."""
+    return as_text(*values) or None
+
+
+def body(value: object) -> str:
+    """Return a message's text, which may be absent but must not be of another type."""
+    if isinstance(value, dict | list):
+        raise RecordError("the text is not a string")
+    return str(value).lower() if isinstance(value, bool) else as_text(value)
+
+
+def filled(**fields: object) -> Record:
+    """Return the fields that have a value, for a message's `meta`."""
+    return {name: value for name, value in fields.items() if value}
+
+
+def unescaped(text: str) -> str:
+    """Undo the three HTML entities that Slack and Reddit write. Any other is what was typed."""
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

@@ -1,0 +1,95 @@
+"""The start of a file, in the forms that formats recognise it by."""
+
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from unbraid.errors import InputError
+from unbraid.readers.parsing import columns, json_stream
+from unbraid.readers.parsing.json_values import Record, as_record, loads, records_in
+from unbraid.readers.reading import Reading, RecordError
+from unbraid.readers.storage import archives, decoding
+from unbraid.readers.storage.inputs import File
+
+_LINES = 200
+_RECORDS = 20
+_WRAPPERS = ("messages", "data", "records", "rows", "items", "results", "events", "chunk")
+
+
+class Sample:
+    """Each form is worked out when it is first asked for."""
+
+    def __init__(self, file: File, reading: Reading) -> None:
+        self.file = file
+        self.start = file.start()
+        self.reading = reading.ahead()
+
+    @cached_property
+    def is_text(self) -> bool:
+        """Whether the file is neither binary nor an archive."""
+        return not (decoding.is_binary(self.start) or archives.is_archive(self.start))
+
+    @cached_property
+    def text(self) -> str:
+        """The text of the first block."""
+        encoding = self.reading.options.encoding
+        return "".join(decoding.decode([self.start], encoding, lambda warning: None))
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The first lines that are not blank."""
+        lines = decoding.split_lines([self.text], self.file.label)
+        return [line.rstrip("\r") for line in lines if line.strip()][:_LINES]
+
+    @cached_property
+    def json(self) -> Any:
+        """The beginning of the first JSON value, or None."""
+        return json_stream.outline(self.text) if self.text.lstrip()[:1] in ("{", "[") else None
+
+    @property
+    def fields(self) -> Record:
+        """The first fields of the top-level JSON object, if there is one."""
+        return as_record(self.json)
+
+    @cached_property
+    def route(self) -> json_stream.Route | None:
+        """The way to the array of records, or None if objects simply follow one another."""
+        if isinstance(self.json, list) and (not self.json or any(records_in(self.json))):
+            return ()
+        if columns.missing(columns.match(self.fields, self.reading.options.columns)):
+            for key in _WRAPPERS:
+                if isinstance(self.fields.get(key), list):
+                    return (key,)
+        return None
+
+    @cached_property
+    def line_records(self) -> list[Record]:
+        """The objects among the first lines, if this is JSON Lines."""
+        if not self.lines or self.route is not None or (self.fields and self.lines[0] == "{"):
+            return []
+        lines = self.lines[:_RECORDS]
+        if len(lines) == 1 and self.json is not None:
+            # The first record may be longer than the sample.
+            with suppress(InputError):
+                lines = [next(filter(str.strip, self.reading.lines(self.file)), "")]
+        records = []
+        for line in lines:
+            with suppress(RecordError):
+                records.append(loads(line) if line.lstrip().startswith("{") else None)
+        # One line of JSON may just have been pasted into a chat.
+        found = list(records_in(records))
+        return found if lines[0].lstrip().startswith("{") or 2 * len(found) >= len(lines) else []
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """The first JSON records, however they are laid out."""
+        if self.route is None:
+            return self.line_records or ([self.fields] if self.fields else [])
+        found = list(records_in(self.fields[self.route[0]] if self.route else self.json))
+        if len(found) == 1:
+            # It may be longer than the sample.
+            with suppress(InputError):
+                whole = islice(json_stream.stream(self.file, self.reading, [self.route]), 1)
+                found = [record for _, (record, _) in whole] or found
+        return found[:_RECORDS]

@@ -1,0 +1,115 @@
+"""What the formats share during one pass over the inputs."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from unbraid.chat.message import Message
+from unbraid.errors import InputError
+from unbraid.readers.channels import ChannelNames
+from unbraid.readers.options import Options
+from unbraid.readers.selection import Selection
+from unbraid.readers.storage import decoding
+from unbraid.readers.storage.inputs import File
+
+_Record = TypeVar("_Record")
+_Value = TypeVar("_Value")
+_SHOWN = 10
+
+logger = logging.getLogger("unbraid")
+
+
+class RecordError(Exception):
+    """One record cannot be read. The rest of its file can."""
+
+
+class Reading:
+    """The options, the channel names in use, and the account of what went wrong.
+
+    A quiet reading, for looking ahead, reports nothing and leaves nothing out.
+
+    Attributes:
+        aliases: Other names of people, by speaker id, which only pseudonymising needs.
+        channel: Returns the unique name for (name, identity).
+        place: Where the record that `convert` is at lies in its file.
+    """
+
+    def __init__(self, options: Options, *, quiet: bool = False) -> None:
+        self.options = options
+        self.selection = Selection(None if quiet else options)
+        self.aliases: defaultdict[str, set[str]] = defaultdict(set)
+        self.channel = ChannelNames().unique
+        self.place = ""
+        self.faults = 0
+        self.first_fault: str | None = None
+        self._quiet = quiet
+        self._warned: dict[str, set[str]] = {}
+        self._made: dict[str, Any] = {}
+
+    def ahead(self) -> "Reading":
+        """Return a quiet reading with the same options."""
+        return Reading(self.options, quiet=True)
+
+    def text(self, file: File) -> Iterator[str]:
+        """Yield a file's text in pieces."""
+        return decoding.decode(file.blocks(), self.options.encoding, lambda w: self.warn(file, w))
+
+    def lines(self, file: File) -> Iterator[str]:
+        """Yield a file's lines, which may end in a carriage return."""
+        return decoding.split_lines(self.text(file), file.label)
+
+    def once(self, key: str, make: Callable[[], _Value]) -> _Value:
+        """Return what `make` made when `key` was first asked for, such as a list of users."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def know(self, speaker_id: str, *names: str) -> None:
+        """Note names that a person goes by."""
+        if self.options.pseudonymise:
+            self.aliases[speaker_id].update(filter(None, names))
+
+    def warn(self, file: File, warning: str) -> None:
+        """Say what was assumed about a file: once, and not for every file of a large export."""
+        files = self._warned.setdefault(warning, set())
+        if not self._quiet and file.label not in files and len(files) < _SHOWN:
+            files.add(file.label)
+            more = " (not repeated for further files)" if len(files) == _SHOWN else ""
+            logger.warning("%s: %s%s", file.label, warning, more)
+
+    def broken(self, file: File, place: str, problem: str, outcome: str = "skipped") -> None:
+        """Report and count a broken record, or stop if the reading is strict."""
+        if self._quiet:
+            return
+        fault = f"{file.label}, {place}: {problem}"
+        if self.options.strict:
+            raise InputError(fault)
+        self.faults += 1
+        self.first_fault = self.first_fault or fault
+        if self.faults <= _SHOWN:
+            logger.warning("%s; %s", fault, outcome)
+
+    def convert(
+        self,
+        file: File,
+        records: Iterable[tuple[str, _Record]],
+        convert: Callable[[_Record], Message | None],
+    ) -> Iterator[Message]:
+        """Yield the message of each (place, record), and report those that are broken."""
+        for self.place, record in records:
+            try:
+                message = convert(record)
+            except RecordError as error:
+                self.broken(file, self.place, str(error))
+            else:
+                if message is not None:
+                    yield message
+
+    def summarise(self) -> None:
+        """Give the closing count of broken records."""
+        if self.faults:
+            records = "record" if self.faults == 1 else "records"
+            logger.warning(
+                "%s broken %s in all; --strict stops at the first", f"{self.faults:,}", records
+            )

@@ -1,0 +1,1 @@
+"""From the name of an input to the text of its files."""

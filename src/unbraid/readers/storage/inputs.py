@@ -1,0 +1,195 @@
+"""Find the files in an input: a file, a folder, an archive or standard input."""
+
+import io
+import os
+import re
+import sys
+import tempfile
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO
+
+from unbraid.errors import InputError
+from unbraid.readers.storage import archives, unpacking
+from unbraid.readers.storage.archives import Opener
+from unbraid.readers.storage.unpacking import explained
+
+STDIN = "-"
+
+_EXTENSIONS = re.compile(
+    r"(?<=.)(\.[a-z][a-z0-9]{0,9})??(\.(gz|bz2|xz|zst))?\Z", re.IGNORECASE | re.DOTALL
+)
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    """Bytes that can be read any number of times.
+
+    Attributes:
+        label: What to call it in a message.
+        path: Absolute. An archive counts as a folder.
+        open: Opens the stored bytes.
+        named: Whether the user named this very file, rather than a folder or archive with it.
+        find: Returns the file at another path in the same archive, or on the disk.
+        archive: The path of the archive that holds it.
+    """
+
+    label: str
+    path: PurePath
+    open: Opener
+    named: bool
+    find: Callable[[PurePath], "File | None"] = lambda path: None
+    archive: PurePath | None = None
+
+    @property
+    def stem(self) -> str:
+        """The name without its extension."""
+        return stem(self.path)
+
+    def blocks(self) -> Iterator[bytes]:
+        """Yield the content, unpacked if it is compressed."""
+        with explained(self.label), self.open() as stream:
+            yield from unpacking.blocks(stream, self.label)
+
+    def start(self) -> bytes:
+        """Return the first block."""
+        return next(self.blocks(), b"")
+
+
+def stem(path: PurePath) -> str:
+    """Return a file's name without its extensions, spelled alike on every system."""
+    return tidy_name(_EXTENSIONS.sub("", path.name, count=1))
+
+
+def tidy_name(name: str) -> str:
+    """Undo what file systems do to names: bytes left undecoded, and accents split off."""
+    return unicodedata.normalize(
+        "NFC", name.encode(errors="surrogateescape").decode(errors="replace")
+    )
+
+
+def require(name: str) -> None:
+    """Raise `InputError` unless the input exists."""
+    if name != STDIN:
+        with explained(name or "''"):
+            os.stat(name)  # noqa: PTH116 (Path would take "" for the current folder)
+
+
+def standard_input() -> IO[bytes]:
+    """Return standard input as bytes."""
+    if sys.stdin is None:
+        raise InputError("standard input is closed")
+    return getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode())
+
+
+def piped(opener: Opener = io.BytesIO) -> File:
+    """Return the file that stands for standard input."""
+    return File("standard input", PurePath("/stdin"), opener, True)
+
+
+def on_disk(path: Path, *, named: bool = False) -> File:
+    """Return the file at `path`."""
+    absolute = PurePath(os.path.normpath(path.absolute()))
+    return File(str(path), absolute, lambda: path.open("rb"), named, _find_on_disk)
+
+
+def files_in(name: str, stack: ExitStack) -> list[File]:
+    """Return the files of one input in natural order. `stack` keeps them readable."""
+    path = Path(name)
+    with explained("standard input" if name == STDIN else name):
+        if name == STDIN:
+            opener = _spool(iter(partial(standard_input().read, unpacking.BLOCK), b""), stack)
+            files = [piped(opener)]
+        elif path.is_dir():
+            files = list(map(on_disk, _walk(path)))
+        elif path.is_file():
+            files = [on_disk(path, named=True)]
+        else:
+            # A pipe can be read only once.
+            with path.open("rb") as pipe:
+                opener = _spool(iter(partial(pipe.read, unpacking.BLOCK), b""), stack)
+            files = [File(name, path.absolute(), opener, True)]
+    return sorted((member for file in files for member in _members(file, stack)), key=_natural)
+
+
+def _find_on_disk(path: PurePath) -> File | None:
+    return on_disk(Path(path)) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
+
+
+def _is_hidden(name: str) -> bool:
+    return name == "__MACOSX" or (name.startswith(".") and name not in (".", ".."))
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    pending, seen = [folder], set()
+    while pending:
+        folder = pending.pop()
+        if (real := folder.resolve()) not in seen:
+            seen.add(real)
+            children = sorted(child for child in folder.iterdir() if not _is_hidden(child.name))
+            yield from filter(Path.is_file, children)
+            pending.extend(filter(Path.is_dir, children))
+
+
+def _natural(file: File) -> list[str]:
+    """Sort `log` before `log 2`, and that before `log 10`."""
+    parts = (*file.path.parent.parts, file.stem, file.path.name)
+    return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in parts]
+
+
+def _spool(blocks: Iterable[bytes], stack: ExitStack) -> Opener:
+    """Copy to a nameless temporary file, for data that cannot be read out of order."""
+    spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    spool.writelines(blocks)
+    spool.flush()
+    return lambda: nullcontext(io.BufferedReader(_Cursor(spool)))
+
+
+class _Cursor(io.RawIOBase):
+    """A position of its own in a shared stream."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._position = stream, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._stream.seek(self._position)
+        self._position = self._stream.seek(offset, whence)
+        return self._position
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        self._stream.seek(self._position)
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+def _members(file: File, stack: ExitStack) -> list[File]:
+    """Return an archive's files, or else the file itself."""
+    start = file.start()
+    if not archives.is_archive(start) or archives.is_office_document(start):
+        return [file]
+    with explained(file.label):
+        stream = stack.enter_context(file.open())
+        if unpacking.is_compressed(stream.read(16)):
+            stream = stack.enter_context(_spool(file.blocks(), stack)())
+        listed = archives.entries(stream, file.label)
+    by_path: dict[PurePath, File] = {}
+    for name, _, opener in listed:
+        parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
+        if not any(map(_is_hidden, parts)):
+            path = file.path.parent.joinpath(file.stem, *parts)
+            by_path[path] = File(
+                f"{file.label}/{name}", path, opener, False, by_path.get, file.path
+            )
+    return list(by_path.values())

@@ -1,0 +1,106 @@
+import gzip
+import io
+import os
+import sys
+
+import pytest
+from readers.exports import EXPORTS, SAID, fields, json_lines, said
+
+from unbraid.errors import InputError
+from unbraid.readers import follow, following
+
+
+@pytest.fixture
+def piped(monkeypatch):
+    def piped(text, **options):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(text))
+        return list(follow("-", **options))
+
+    return piped
+
+
+@pytest.fixture
+def while_waiting(monkeypatch):
+    """Take one step each time that the reader waits, and then press Ctrl-C."""
+
+    def while_waiting(*steps):
+        steps = list(steps)
+
+        def wait(seconds):
+            if not steps:
+                raise KeyboardInterrupt
+            steps.pop(0)()
+
+        monkeypatch.setattr(following.time, "sleep", wait)
+
+    return while_waiting
+
+
+def append(path, data):
+    with path.open("ab") as stream:
+        stream.write(data)
+
+
+@pytest.mark.parametrize("format", ["irc", "jsonl"])
+def test_each_line_is_yielded_before_the_next_is_written(monkeypatch, format):
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)  # Reading ahead would see an end here, and not hang.
+    with os.fdopen(reader) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        messages = follow("-")
+        for line, expected in zip(EXPORTS[format].splitlines(), SAID, strict=True):
+            os.write(writer, f"{line}\n".encode())
+            assert said([next(messages)]) == [expected]
+        os.close(writer)
+        assert list(messages) == []
+
+
+def test_ids_and_parents_are_left_alone(piped):
+    records = {"speaker": "a", "text": "x", "reply_to": "gone", "addressees": {"b": 1}}
+    assert fields(piped(json_lines(records)), "id", "reply_to", "meta") == [(None, "gone", {})]
+
+
+def test_options(piped, warned):
+    messages = piped(f"\n{EXPORTS['jsonl']}oops\n", since="2024-03-14T10:32", pseudonymise=True)
+    assert fields(messages, "speaker") == ["anon3", "anon1"]
+    assert "standard input, line 6" in warned()
+
+
+def test_a_further_line_is_a_message_of_its_own(piped):
+    assert said(piped("[2024-03-14 10:00:00] <ana> a\nb\n")) == [("ana", "a"), ("ana", "b")]
+
+
+def test_a_half_written_line_waits(save, while_waiting):
+    path = save(b"[10:00] <a> caf\xc3")
+    while_waiting(lambda: append(path, b"\xa9"), lambda: append(path, b"s\n[10:01] <a> unfin"))
+    assert said(follow(path)) == [("a", "cafés")]
+
+
+def test_truncation_and_rotation(save, while_waiting):
+    path = save("[10:00] <a> one\n")
+
+    def rotate():
+        append(path, b"[10:03] <a> four\n")
+        path.rename(path.with_suffix(".1"))
+
+    while_waiting(
+        lambda: save("[10:01] <a> two, in a file that is now longer\n"),
+        lambda: save(""),
+        lambda: save("[10:02] <a> three\n"),
+        rotate,
+        lambda: save("[10:04] <a> five\n"),
+    )
+    assert [message.text[:3] for message in follow(path)] == ["one", "two", "thr", "fou", "fiv"]
+
+
+def test_what_cannot_be_followed(save, piped, tmp_path):
+    with pytest.raises(InputError, match="not slack"):
+        follow("-", format="slack")
+    with pytest.raises(InputError, match="No such file"):
+        follow(tmp_path / "gone")
+    with pytest.raises(InputError, match="compressed"):
+        list(follow(save(gzip.compress(EXPORTS["irc"].encode()))))
+    with pytest.raises(InputError, match="cannot read"):
+        list(follow(tmp_path))
+    with pytest.raises(InputError, match="--follow reads IRC logs and JSON Lines"):
+        piped(EXPORTS["csv"])

@@ -1,0 +1,213 @@
+import pytest
+from readers.exports import fields, said
+
+from unbraid.errors import InputError
+from unbraid.readers import read
+
+CLIENTS = {
+    "ubuntu": """\
+=== bo [n=bo@host.example]  has joined #tea
+[10:00] <ana> hello bo
+=== bo waves
+=== bo is now known as bob
+""",
+    "irssi": """\
+--- Log opened Thu Mar 14 09:59:00 2024
+09:59 -!- bo [~bo@host.example] has joined #tea
+10:00 <@ana> hello bo
+10:01  * bo waves
+10:02 -!- bo is now known as bob
+--- Log closed Thu Mar 14 11:00:00 2024
+""",
+    "weechat": """\
+2024-03-14 09:59:00\t-->\tbo (~bo@host.example) has joined #tea
+2024-03-14 10:00:00\t@ana\thello bo
+2024-03-14 10:01:00\t *\tbo waves
+2024-03-14 10:02:00\t--\tbo is now known as bob
+""",
+    "znc": """\
+[09:59:00] *** Joins: bo (~bo@host.example)
+[10:00:00] <ana> hello bo
+[10:01:00] * bo waves
+[10:02:00] *** bo is now known as bob
+""",
+    "supybot": """\
+2024-03-14T09:59:00  *** bo <bo!~bo@host.example> has joined #tea
+2024-03-14T10:00:00  <ana> hello bo
+2024-03-14T10:01:00  * bo waves
+2024-03-14T10:02:00  *** bo is now known as bob
+""",
+    "textual": """\
+[2024-03-14T09:59:00+0100] bo (~bo@host.example) joined the channel
+[2024-03-14T10:00:00+0100] <+ana> hello bo
+[2024-03-14T10:01:00+0100] • bo: waves
+[2024-03-14T10:02:00+0100] bo is now known as bob
+""",
+    "hexchat": """\
+**** BEGIN LOGGING AT Thu Mar 14 09:58:00 2024
+
+Mar 14 09:59:00 *\tbo (~bo@host.example) has joined
+Mar 14 10:00:00 <ana>\thello bo
+Mar 14 10:01:00 *\tbo waves
+Mar 14 10:02:00 *\tbo is now known as bob
+""",
+    "channel and date": """\
+tea 2024-03-14 === bo [n=bo@host.example]  has joined #tea
+tea 2024-03-14 [10:00] <ana>\t hello bo
+tea 2024-03-14 [10:01] *bo \twaves
+tea 2024-03-14 === bo is now known as bob
+""",
+    "no times": "*** bo has joined #tea\n<ana> hello bo\n* bo waves\n*** bo is now known as bob\n",
+}
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_every_client_gives_the_same_chat(chat, warned, client):
+    messages = chat(CLIENTS[client])
+    assert fields(messages, "id", "speaker", "kind", "meta") == [
+        ("0", "bo", "system", {}),
+        ("1", "ana", "message", {}),
+        ("2", "bo", "message", {"action": True}),
+        ("3", "bo", "system", {"new_nick": "bob"}),
+    ]
+    assert fields(messages, "text")[1:] == ["hello bo", "waves", "bo is now known as bob"]
+    assert not warned()
+
+
+@pytest.mark.parametrize(
+    ("client", "time"),
+    [
+        ("ubuntu", "10:00:00"),
+        ("irssi", "2024-03-14T10:00:00"),
+        ("hexchat", "2024-03-14T10:00:00"),
+        ("textual", "2024-03-14T10:00:00+01:00"),
+        ("channel and date", "2024-03-14T10:00:00"),
+        ("no times", None),
+    ],
+)
+def test_times(chat, client, time):
+    assert fields(chat(CLIENTS[client]), "time")[1] == time
+
+
+def test_times_with_no_date_stay_as_written(chat):
+    log = "[12:59] <a> x\n[01:00] <a> y\n[1:05 PM] <a> z\n"
+    assert fields(chat(log, "2004-11-15_03.raw.txt"), "time") == [
+        "12:59:00",
+        "01:00:00",
+        "13:05:00",
+    ]
+
+
+def test_a_dated_log_runs_past_midnight(chat):
+    log = "[23:59] <a> x\n[23:58] <a> late\n[00:01] <a> y\n"
+    assert fields(chat(log, "2024-03-14.log"), "time")[1:] == [
+        "2024-03-14T23:58:00",
+        "2024-03-15T00:01:00",
+    ]
+
+
+def test_a_twelve_hour_clock_is_unwound(chat, warned):
+    log = "".join(f"[{time}] <a> x\n" for time in ("12:10", "01:00", "11:59", "12:01", "01:30"))
+    times = [time[11:16] for time in fields(chat(log, "2024/03/14/#tea.txt"), "time")]
+    assert times == ["00:10", "01:00", "11:59", "12:01", "13:30"]
+    assert "12-hour clock" in warned()
+
+
+def test_day_changed(chat):
+    log = "--- Log opened Thu Mar 14 09:00:00 2024\n09:00 <a> x\n--- Day changed Sat Mar 16 2024\n"
+    assert fields(chat(log + "10:00 <a> y\n"), "time")[1] == "2024-03-16T10:00:00"
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{c}/2024-03-{d}.log",
+        "{c}_202403{d}.log",
+        "{c}.2024-03-{d}.log",
+        "2024/03/{d}/{c}.txt",
+        "{c}/2024/03/{d}.log",
+        "{c}/2024/{c}.2024-03-{d}.log",
+        "2024-03-{d}-{c}.log",
+    ],
+)
+def test_days_of_a_channel_are_joined(save, tmp_path, layout):
+    paths = [
+        save(f"[10:00] <a> {channel} {day}\n", layout.format(c=channel, d=day))
+        for day in (10, 11)
+        for channel in ("#jam", "#tea2")
+    ]
+    expected = [
+        (channel, str(day - 10), f"2024-03-{day}T10:00:00")
+        for channel in ("#jam", "#tea2")
+        for day in (10, 11)
+    ]
+    assert fields(read(tmp_path), "channel", "id", "time") == expected
+    assert sorted(fields(read(*reversed(paths)), "channel", "id", "time")) == expected
+
+
+def test_colour_codes_and_ranks_are_dropped(chat):
+    log = (
+        "10:00 <\x0304%ana\x0f> \x02bold\x02 \x0312,01blue\x03 \x1b[31mred\x1b[0m\n10:01 < bo> hi\n"
+    )
+    assert said(chat(log)) == [("ana", "bold blue red"), ("bo", "hi")]
+
+
+def test_only_a_line_feed_ends_a_line(chat):
+    text = "a\fb\u2028c\x85d\re\x0bf"
+    assert said(chat(f"[10:00] <ana> {text}\n[10:01] <bo> ok\n")) == [("ana", text), ("bo", "ok")]
+
+
+def test_encodings_mixed_in_one_file(chat, warned):
+    lines = ["[10:00] <a> žąsis\n".encode(), "[10:01] <b> café\n".encode("cp1252")]
+    cut_short = "[10:02] <c> привет".encode()[:-1]
+    assert fields(chat(b"".join(lines) + cut_short), "text") == ["žąsis", "café", "приве\ufffd"]
+    assert "--encoding" in warned()
+
+
+def test_an_action_that_sounds_like_an_event(chat):
+    log = "[10:00] <a> x\n[10:01]  * bo has joined the dark side\n=== bo kicks the kettle\n"
+    assert fields(chat(log), "kind") == ["message"] * 3
+
+
+def test_modes_topics_and_notices(chat):
+    log = """\
+=== mode/#tea [+o ana]  by ChanServ
+=== ..[topic/#tea:ana] : Milk first
+[10:00] -bot:#tea- build passed
+[10:01] -ChanServ- Welcome
+[10:02] <ana>
+"""
+    assert fields(chat(log), "speaker", "kind") == [
+        ("", "system"),
+        ("", "system"),
+        ("bot", "message"),
+        ("", "system"),
+        ("ana", "message"),
+    ]
+
+
+def test_gitter_messages_run_over_lines(chat, warned):
+    more = '[12:00:01] Starting build\n\n<div> broken\n{"user": "x", "text": "y"}\n=== done'
+    log = f"[2024-03-14 10:00:00] <ana> my log:\n{more}\n[2024-03-14 10:01:00] <bo> odd\n"
+    assert said(chat(log)) == [("ana", f"my log:\n{more}"), ("bo", "odd")]
+    assert not warned()
+
+
+def test_nick_and_colon(chat):
+    assert said(chat("(10:00:00) ana: hi\n(10:00:05) bo: a: b\n")) == [
+        ("ana", "hi"),
+        ("bo", "a: b"),
+    ]
+
+
+def test_a_stray_line_is_reported(chat, warned):
+    log = "[10:00] <ana> hi\ngarbage\n[10:01] <bo> yo\n"
+    assert len(chat(log)) == 2
+    assert "chat.dat, line 2: not a line of an IRC log" in warned()
+    with pytest.raises(InputError, match="line 2"):
+        chat(log, strict=True)
+
+
+def test_a_server_log_is_not_chat(chat):
+    with pytest.raises(InputError, match="not recognised"):
+        chat("10:00:00 INFO: started\n10:00:01 ERROR: stopped\n")

@@ -1,0 +1,76 @@
+import gzip
+import json
+import tracemalloc
+from itertools import islice
+
+import pytest
+import zstandard
+from readers.exports import EXPORTS, json_lines, zipped
+
+from unbraid.errors import InputError
+from unbraid.readers import limits, read
+
+LONG = "x" * 900_000
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(limits, "RECORD_LENGTH", 300_000)
+    monkeypatch.setattr(limits, "FREE_UNPACKED", 100_000)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"[10:00] <a> {LONG}\n",
+        json_lines({"speaker": "a", "text": LONG}),
+        json_lines({"text": LONG, "speaker": "a"}),
+        json.dumps([{"speaker": "a", "text": LONG}]),
+        json.dumps([{"speaker": "a", "text": "x", "meta": [0] * 300_000}]),
+        f"user,text\na,{LONG}\n",
+        "14/03/2024, 10:00 - a: x\n" + f"{'x' * 999}\n" * 900,
+        LONG,
+    ],
+    ids=range(8),
+)
+def test_a_huge_record_is_refused(chat, small_limits, content):
+    with pytest.raises(InputError, match="longer than the limit of 300,000"):
+        chat(content)
+
+
+@pytest.mark.parametrize("depth", [limits.NESTING + 1, 100_000])
+def test_deep_nesting(chat, warned, depth):
+    good, deep = '{"speaker": "a", "text": "x"}', "[" * depth + "]" * depth
+    bad = f'{{"speaker": "a", "text": "x", "meta": {deep}}}'
+    assert len(chat(f"{good}\n{bad}\n")) == 1
+    assert "line 2: the JSON is nested deeper than the limit" in warned()
+    with pytest.raises(InputError, match="record 2: the JSON is nested deeper"):
+        chat(f"[{good}, {bad}]")
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, zstandard.compress, lambda data: zipped({"a": data})]
+)
+def test_enormous_expansion_is_refused(chat, small_limits, monkeypatch, pack):
+    monkeypatch.setattr(limits, "EXPANSION", 50)
+    with pytest.raises(InputError, match="unpacks to more than the limit of 50 times"):
+        chat(pack(b"[10:00] <a> " + (b"x" * 5000 + b"\n[10:00] <a> ") * 2000))
+
+
+@pytest.mark.parametrize("format", ["discord", "telegram"])
+def test_large_json_is_streamed(save, format):
+    export = json.loads(EXPORTS[format])
+    record = {**export["messages"][0], "padding": "x" * 10_000}
+    export["messages"] = [{**record, "id": index} for index in range(1500)]
+    path = save(export)
+    tracemalloc.start()
+    count = sum(1 for _ in read(path))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert count == 1500
+    assert peak < path.stat().st_size / 4
+
+
+def test_reading_is_lazy(save):
+    path = save(EXPORTS["jsonl"] * 1000 + "broken\n")
+    assert len(list(islice(read(path, strict=True), 10))) == 10

@@ -1,0 +1,80 @@
+import json
+
+import pytest
+from readers.exports import EXPORTS, fields, json_lines, said
+
+from unbraid.readers import read
+
+
+def hide(chat, *pairs):
+    content = json_lines(*({"speaker": speaker, "text": text} for speaker, text in pairs))
+    return fields(chat(content, pseudonymise=True), "text")
+
+
+@pytest.mark.parametrize("format", EXPORTS)
+def test_no_name_is_left(chat, format):
+    messages = chat(EXPORTS[format].replace("tea for me", "tea for Björn"), pseudonymise=True)
+    output = json.dumps([message.to_record() for message in messages], ensure_ascii=False).lower()
+    assert not any(name in output for name in ("ana", "björn", "cyril"))
+    assert said(messages)[1:3] == [("anon2", "yes, since noon"), ("anon3", "tea for anon2 too")]
+
+
+def test_mentions_in_any_script_before_their_owner_speaks(chat):
+    text = "@Ana Silva, ask 田中さん and ИВАН, or Ana. A banana for @stranger_9 and @here"
+    assert hide(chat, ("bo", text), ("Ana Silva", ""), ("田中", ""), ("Иван", ""))[0] == (
+        "@anon2, ask anon3さん and anon4, or anon2. A banana for @someone and @here"
+    )
+
+
+def test_a_name_that_is_a_common_word(chat):
+    texts = hide(chat, ("Will", "I will go"), ("me", "will: ask Will, not me"), ("x", "@me ok"))
+    assert texts == ["I will go", "anon1: ask anon1, not me", "@anon2 ok"]
+
+
+def test_system_lines(chat):
+    log = """\
+[10:00] *** al (~alice@home.example) has joined #tea
+[10:01] *** al is now known as zz
+[10:02] *** zz sets mode: +b troll!*@bad.example
+"""
+    assert fields(chat(log, pseudonymise=True), "text", "meta") == [
+        ("anon1 has joined #tea", {}),
+        ("anon1 is now known as anon2", {"new_nick": "anon2"}),
+        ("anon2 sets mode: +b ", {}),
+    ]
+
+
+def test_people_who_never_speak_and_the_channels_name(chat):
+    log = "14/03/2024, 10:00 - Ana added Bo Berg and +44 7700 900123\n14/03/2024, 10:01 - Ana: hi\n"
+    messages = chat(log, "Chat with Ana.txt", pseudonymise=True)
+    assert fields(messages, "channel", "text")[0] == (
+        "Chat with anon1",
+        "anon1 added someone and someone",
+    )
+
+
+def test_other_names_from_a_list_of_users(save, tmp_path):
+    profile = {"display_name": "annie", "real_name": "Ana Silva"}
+    save([{"id": "U1", "name": "asilva", "profile": profile}], "users.json")
+    text = "Ana Silva is asilva; hi <@U2|bo>"
+    save([{"type": "message", "user": "U1", "ts": "1.0", "text": text}], "tea/2024-03-14.json")
+    assert fields(read(tmp_path, pseudonymise=True), "speaker_id", "text", "meta") == [
+        ("anon1", "anon1 is anon1; hi @anon2", {"mentions": {"anon2": "anon2"}})
+    ]
+
+
+def test_meta_that_could_hold_a_name_is_dropped(chat):
+    meta = {"email": "a@example.org", "phone": 447700900123, "score": 3, "bot": True}
+    (message,) = chat(json_lines({"speaker": "ana", "text": "", "meta": meta}), pseudonymise=True)
+    assert message.meta == {"score": 3, "bot": True}
+
+
+def test_stable_when_an_earlier_channel_grows_or_one_is_selected(chat):
+    def post(channel, speaker, time):
+        return {"channel": channel, "speaker": speaker, "text": "", "time": time}
+
+    old = post("a", "ana", 1), post("b", "bob", 2)
+    grown = json_lines(old[0], post("a", "cyril", 3), old[1])
+    assert fields(chat(json_lines(*old), pseudonymise=True), "speaker") == ["anon1", "anon2"]
+    assert fields(chat(grown, pseudonymise=True), "speaker") == ["anon1", "anon3", "anon2"]
+    assert fields(chat(grown, pseudonymise=True, channels="b"), "speaker") == ["anon2"]

@@ -1,0 +1,47 @@
+"""Real exports. `UNBRAID_DATA` names the folder of public data."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from unbraid.readers import read
+
+DATA = Path(os.environ.get("UNBRAID_DATA", ""))
+
+pytestmark = pytest.mark.skipif("UNBRAID_DATA" not in os.environ, reason="UNBRAID_DATA is not set")
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "replies", "first_speaker", "first_time"),
+    [
+        ("irc/irclog2html/sample.log", 10, 0, "povbot", "2005-01-08T23:33:54"),
+        ("irc/textual/2021-04-22.txt", 8, 0, "MasterDuke", "2021-04-22T07:36:50+02:00"),
+        ("discord/chatpack/discord_export.json", 7, 1, "Alice", "2024-01-15T10:30:00+00:00"),
+        ("discord/komodo-csv/1.csv", 100, 0, "NNoperator", "2019-12-05T15:15:00"),
+        ("telegram/telegram-chat-parser/saved.json", 21, 1, "Ben", "2020-08-01T22:01:49"),
+        ("whatsapp/whatstk/lorem.txt", 500, 0, "Mary", "2020-01-15T02:22:56"),
+        ("whatsapp/chat-miner/test_mmddyyyy_12hrs.txt", 9, 0, "John Doe", "2019-01-01T11:25:00"),
+        ("slack/houstondatavis", 150, 0, "Micah Stubbs", "2015-06-09T14:33:18.000002+00:00"),
+        ("convokit/reddit-cornell", 1519, 1469, "moon_river", "2012-01-03T06:16:17+00:00"),
+    ],
+)
+def test_exports(name, count, replies, first_speaker, first_time):
+    messages = list(read(DATA / "exports" / name, strict=True))
+    assert len(messages) == count
+    assert sum(message.reply_to is not None for message in messages) == replies
+    assert (messages[0].speaker, messages[0].time.isoformat()) == (first_speaker, first_time)
+
+
+def test_a_slack_zip_matches_its_folder():
+    folder = DATA / "exports/slack/slackdump"
+    assert list(read(folder / "source_export.zip")) == list(read(folder / "source_export_dir"))
+
+
+@pytest.mark.parametrize("logs", ["dev/*.raw.txt", "channel-two/*.raw.txt", "new-*/*.ascii.txt"])
+def test_each_benchmark_line_is_one_message(logs):
+    paths = sorted((DATA / "irc").glob(logs))
+    assert paths
+    for path in paths:
+        ids = [int(message.id) for message in read(path, strict=True)]
+        assert ids == list(range(path.read_bytes().count(b"\n")))

@@ -1,0 +1,99 @@
+import json
+
+import pytest
+from readers.exports import fields, said, zipped
+
+from unbraid.readers import read
+
+USERS = [
+    {"id": "U1", "name": "asilva", "profile": {"display_name": "", "real_name": "Ana Silva"}},
+    {"id": "U2", "name": "lilei", "profile": {"display_name": "李雷", "real_name": "Lei Li"}},
+]
+
+
+def post(second, text="", **more):
+    return {"type": "message", "user": "U1", "text": text, "ts": f"{second}.000100", **more}
+
+
+@pytest.fixture
+def export(save, tmp_path):
+    def export(*days, **options):
+        save(USERS, "users.json")
+        save([{"id": "C1", "name": "tea"}], "channels.json")
+        for day, records in enumerate(days, 10):
+            save(records, f"tea/2024-03-{day}.json")
+        return list(read(tmp_path, **options))
+
+    return export
+
+
+def test_markup_and_entities(export, warned):
+    text = (
+        "<@U2> <@U1|old> <@U9|gone> <!here> <#C1> <!subteam^S1|@ops> <https://a.example|docs> "
+        "<https://b.example?x&amp;y> <mailto:a@b.example|a@b.example> &lt;b&gt; &amp;lt;"
+    )
+    (message,) = export([post(1, text)])
+    assert message.text == (
+        "@李雷 @Ana Silva @gone @here #tea @ops docs (https://a.example) "
+        "https://b.example?x&y a@b.example <b> &lt;"
+    )
+    assert (message.channel, message.speaker, message.speaker_id) == ("tea", "Ana Silva", "U1")
+    assert message.meta["mentions"] == {"U2": "李雷", "U1": "Ana Silva", "U9": "gone"}
+    assert not warned()
+
+
+def test_a_thread_spans_days_and_gives_no_parent(export):
+    broadcast = post(4, subtype="thread_broadcast", thread_ts="1.000100")
+    messages = export([post(2), post(1)], [post(3, thread_ts="1.000100"), broadcast, broadcast])
+    assert fields(messages, "id", "thread", "kind") == [
+        ("1.000100", "1.000100", "message"),
+        ("2.000100", None, "message"),
+        ("3.000100", "1.000100", "message"),
+        ("4.000100", "1.000100", "message"),
+    ]
+    assert set(fields(messages, "reply_to", "reply_source")) == {(None, None)}
+
+
+def test_bots_files_and_notices(export):
+    bot = {"type": "message", "subtype": "bot_message", "bot_id": "B1", "username": "ci"}
+    blocks = [{"type": "section", "text": {"type": "mrkdwn", "text": "deployed"}}]
+    messages = export(
+        [
+            {**bot, "ts": "1.0", "attachments": [{"fallback": "build passed"}]},
+            {**bot, "ts": "2.0", "text": "", "blocks": blocks},
+            post(3, files=[{"name": "cup.png"}]),
+            post(4, "<@U1> has joined the channel", subtype="channel_join"),
+            {"subtype": "file_comment", "ts": "5.0", "text": "nice", "comment": {"user": "U2"}},
+        ]
+    )
+    assert fields(messages, "speaker", "speaker_id", "text", "kind") == [
+        ("ci", "B1", "build passed", "message"),
+        ("ci", "B1", "deployed", "message"),
+        ("Ana Silva", "U1", "", "message"),
+        ("Ana Silva", "U1", "@Ana Silva has joined the channel", "system"),
+        ("李雷", "U2", "nice", "message"),
+    ]
+    assert messages[2].meta["attachments"] == ["cup.png"]
+
+
+def test_a_damaged_day_costs_only_itself(export, warned):
+    messages = export([post(1, "a")], "<<<", [], [post(2, "b")])
+    assert fields(messages, "text") == ["a", "b"]
+    assert "2024-03-11.json, line 1" in warned()
+
+
+def test_one_channel_or_day_finds_the_users_above_it(export, tmp_path):
+    whole = export([post(1, "hi")])
+    assert list(read(tmp_path / "tea")) == list(read(tmp_path / "tea/2024-03-10.json")) == whole
+
+
+def test_a_zip_with_a_top_folder(chat):
+    files = {"x/users.json": USERS, "x/thé/2024-03-10.json": [post(1, "hi")]}
+    content = {name: json.dumps(value) for name, value in files.items()}
+    messages = chat(zipped({**content, "__MACOSX/x/._users.json": "junk"}))
+    assert fields(messages, "channel", "speaker") == [("thé", "Ana Silva")]
+
+
+def test_no_list_of_users(chat, warned):
+    assert said(chat([post(1, "hi")])) == [("U1", "hi")]
+    assert "users.json" in warned()

@@ -1,0 +1,164 @@
+import json
+
+import pytest
+from readers.exports import fields, json_lines, said
+
+from unbraid.errors import InputError
+
+CLEAN = 'id,author,content,reply_to\n1,Zoë,"tea, anyone?",\n2,Bo,yes,1\n'
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace("id,author,content,reply_to", "ID ,User Name,Message,Reply To"),
+        CLEAN.replace(",", ";").replace("tea;", "tea,"),
+        CLEAN.replace(",", "\t").replace("tea\t", "tea,").replace('"', ""),
+        CLEAN.replace(",", "|").replace("tea|", "tea,"),
+        CLEAN.replace(",", ", ").replace("tea, ", "tea,"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n2", "\n\n  \n,,,\n2"),
+        CLEAN.replace("yes,1", "yes,1.0").replace('?",', '?",NaN'),
+        CLEAN.replace("\n2", "\n\ufeffid,author,content,reply_to\n2"),
+        CLEAN.replace("ë", "e\u0308"),
+        CLEAN.replace('?",', '?"'),
+        "Tea club, spring\nExported,2024-03-14 10:00\n\n" + CLEAN,
+        "sep=,\n" + CLEAN,
+        f"```csv\n{CLEAN}```\n",
+    ],
+)
+def test_a_saved_table_matches_the_clean_one(chat, warned, content):
+    assert fields(chat(content), "id", "speaker", "text", "reply_to", "meta") == [
+        ("1", "Zoë", "tea, anyone?", None, {}),
+        ("2", "Bo", "yes", "1", {}),
+    ]
+    assert not warned()
+
+
+@pytest.mark.parametrize(
+    ("value", "time"),
+    [
+        ("2024-03-14T21:05:00Z", "2024-03-14T21:05:00+00:00"),
+        ("2024-03-14 21:05:00 +0530", "2024-03-14T21:05:00+05:30"),
+        ("2024-03-14 21:05:00 UTC", "2024-03-14T21:05:00+00:00"),
+        ("2024-03-14 9:05 PM", "2024-03-14T21:05:00"),
+        ("2024-03-14", "2024-03-14T00:00:00"),
+        ("14.03.2024 21:05", "2024-03-14T21:05:00"),
+        ("3/14/2024 9:05:00 pm", "2024-03-14T21:05:00"),
+        ("2024年3月14日 21:05", "2024-03-14T21:05:00"),
+        ("March 14th, 2024 at 9:05 PM", "2024-03-14T21:05:00"),
+        ("Thu, 14 Mar 2024 21:05:00 GMT", "2024-03-14T21:05:00+00:00"),
+        ("Thu Mar 14 21:05:00 +0000 2024", "2024-03-14T21:05:00+00:00"),
+        ("20240314210500", "2024-03-14T21:05:00"),
+        ("1710450300", "2024-03-14T21:05:00+00:00"),
+        ("1710450300000", "2024-03-14T21:05:00+00:00"),
+        ("1710450300000000000", "2024-03-14T21:05:00+00:00"),
+        ("45365.878472222", "2024-03-14T21:05:00"),
+        ("21:05", "21:05:00"),
+    ],
+)
+def test_spellings_of_a_time(chat, value, time):
+    assert fields(chat(f'user,text,time\na,b,"{value}"\n'), "time") == [time]
+
+
+def test_date_and_time_in_two_columns(chat):
+    table = "Date,Time,From,Body\n03/04/2024,10:00,a,x\n03/14/2024,9:05 PM,a,y\n"
+    assert fields(chat(table), "time") == ["2024-03-04T10:00:00", "2024-03-14T21:05:00"]
+
+
+def test_an_unreadable_time_keeps_its_message(chat, warned):
+    assert fields(chat("user,text,time\na,b,teatime\n"), "text", "time") == [("b", None)]
+    assert "line 2: cannot read the time 'teatime'; kept without a time" in warned()
+
+
+def test_columns_named_by_flags(chat):
+    table = "Wer,Was,text\nana,Tee,extra\n"
+    with pytest.raises(InputError, match=r"no speaker column among 'Wer'.*--column speaker=NAME"):
+        chat(table)
+    with pytest.raises(InputError, match="no column 'Wann'"):
+        chat(table, columns={"speaker": "Wer", "time": "Wann"})
+    messages = chat(table, columns={"speaker": "wer", "text": "Was"})
+    assert fields(messages, "speaker", "text", "meta") == [("ana", "Tee", {"text": "extra"})]
+
+
+def test_nested_json_fields(chat):
+    record = {"author": {"id": 7, "name": "ana"}, "post": {"body": "hi"}}
+    (message,) = chat([record], columns={"text": "post.body"})
+    assert (message.speaker, message.speaker_id, message.text) == ("ana", "7", "hi")
+
+
+def test_a_stray_quote_costs_one_row(chat, warned):
+    table = 'user,text\na,"never closed\nb,fine\nc,"two\nlines"\nd,too,many\ne,"Hi" she said\n'
+    assert said(chat(table)) == [("b", "fine"), ("c", "two\nlines"), ("e", '"Hi" she said')]
+    assert "line 2: a quote" in warned()
+    assert "line 6: 3 cells" in warned()
+    assert "2 broken records in all" in warned()
+
+
+def test_a_leading_quote_is_kept_in_other_peoples_csv(chat):
+    assert said(chat("speaker,text\n'ana,'=1\n")) == [("'ana", "'=1")]
+
+
+def test_inferred_values_are_not_read_back(chat):
+    guess = {
+        "reply_to": "0",
+        "thread": "0",
+        "reply_source": "inferred",
+        "thread_source": "inferred",
+    }
+    extra = {"confidence": 0.4, "addressee": "a", "addressee_id": "a", "addressees": {"a": 0.4}}
+    base = {"speaker": "a", "text": "x"}
+    records = {**base, "reply_source": "given"}, {**base, **guess, **extra}, {**base, "reply_to": 0}
+    names = "reply_to", "reply_source", "thread", "addressee", "meta"
+    assert fields(chat(json_lines(*records)), *names) == [
+        (None, "given", None, None, {}),
+        (None, None, None, None, {}),
+        ("0", "given", None, None, {}),
+    ]
+
+
+RECORDS = [{"Author": "ana", "Content": "hi", "items": [1]}, {"Author": "bo", "Content": 42}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json_lines(*RECORDS),
+        json.dumps(RECORDS),
+        json.dumps({"ok": True, "data": RECORDS}),
+        "".join(json.dumps(record, indent=2) for record in RECORDS),
+        json.dumps([RECORDS[0], {**RECORDS[1], "id": float("nan")}]),
+    ],
+)
+def test_json_layouts(chat, content):
+    assert fields(chat(content), "speaker", "text", "meta") == [
+        ("ana", "hi", {"items": [1]}),
+        ("bo", "42", {}),
+    ]
+
+
+def test_broken_json_lines_are_reported_and_counted(chat, warned):
+    content = '{"speaker": \n{"speaker": "a", "text": "x"}\n[1]\n{"speaker": "b"}\n'
+    assert said(chat(content)) == [("a", "x")]
+    for expected in ("line 1: not valid JSON", "line 3: not a JSON", "line 4: no text", "3 broken"):
+        assert expected in warned()
+    with pytest.raises(InputError, match=r"chat\.dat, line 1: not valid JSON"):
+        chat(content, strict=True)
+
+
+def test_a_first_record_longer_than_the_sample(chat):
+    assert len(chat(json_lines({"text": "x" * 300_000, "speaker": "a"}))[0].text) == 300_000
+
+
+def test_a_syntax_error_in_a_document_names_its_line(chat):
+    lines = json.dumps([{"user": "a", "text": "x" * 500}] * 600, indent=1).split("\n")
+    lines[2002] = lines[2002].replace(":", ";")
+    with pytest.raises(InputError, match="line 2003: not valid JSON"):
+        chat("\n".join(lines))
+    with pytest.raises(InputError, match="line 100: the JSON is cut short"):
+        chat("\n".join(lines[:100]))
+
+
+def test_newest_first_is_pointed_out(chat, warned):
+    chat(json_lines(*({"speaker": "a", "text": "x", "time": time} for time in (4, 3, 2, 1))))
+    assert "newest message seems to be first" in warned()

@@ -1,0 +1,104 @@
+import pytest
+from readers.exports import fields, said, zipped
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "14/03/2024, 21:05 - ",
+        "3/14/24, 9:05 PM - ",
+        "3/14/24, 9:05\u202fPM - ",
+        "14/3/24 9:05\u00a0p.\u00a0m. - ",
+        "[14.03.24, 21:05:00] ",
+        "\u200e[3/14/24, 9:05:00\u202fPM] ",
+        "\ufeff14-03-2024 21:05 - ",
+        "[2024-03-14, 21:05:00] ",
+        "2024/3/14 晚上9:05 - ",
+        "2024. 3. 14. 오후 9:05 - ",
+        "14.03.24, 9:05 abends - ",
+        "14.3.2024 klo 21.05 - ",
+        "14/03/2024 à 21:05 - ",
+        "14/03/2024 9:05 da noite - ",
+        "2024-03-14 21 h 05 - ",
+        "14/03/24, 9:05 in the evening - ",
+        "14.03.2024 ÖS 9:05 - ",
+        "١٤\u200f/٣\u200f/٢٠٢٤، ٩:٠٥ م - ",
+        "14/3/2567 21:05 - ",
+        "[21:05, 14/03/2024] ",
+        "Mar 14, 2024, 9:05 PM - ",
+        "14/03/2024 21:05:00: ",
+    ],
+)
+def test_locales(chat, warned, header):
+    messages = chat(f"{header}Ana Silva: at 10:30: tea\n{header}李雷: 好\n")
+    assert said(messages) == [("Ana Silva", "at 10:30: tea"), ("李雷", "好")]
+    assert fields(messages, "time") == ["2024-03-14T21:05:00"] * 2
+    assert "ambiguous" not in warned() or header[2] == "-"
+
+
+def test_midnight_and_noon(chat):
+    log = "3/14/24, 12:05 AM - a: x\n3/14/24, 12:05 PM - a: y\n"
+    assert fields(chat(log), "time") == ["2024-03-14T00:05:00", "2024-03-14T12:05:00"]
+
+
+def test_the_last_line_can_settle_the_order(chat, warned):
+    log = "01/02/2024, 10:00 - a: x\n" * 9000 + "01/13/2024, 10:00 - a: y\n"
+    assert fields(chat(log)[:1], "time") == ["2024-01-02T10:00:00"]
+    assert not warned()
+
+
+def test_an_ambiguous_order_is_announced_and_can_be_set(chat, warned):
+    log = "01/02/2024, 10:00 - a: x\n01/03/2024, 10:00 - a: y\n"
+    assert fields(chat(log, date_order="dmy"), "time")[1] == "2024-03-01T10:00:00"
+    assert not warned()
+    assert fields(chat(log), "time")[1] == "2024-01-03T10:00:00"
+    assert "assumed month first (--date-order mdy" in warned()
+
+
+def test_two_digit_year_first(chat):
+    log = "".join(f"[24-03-{day} 10:00:00] a: x\n" for day in (14, 15, 16))
+    assert fields(chat(log), "time")[2] == "2024-03-16T10:00:00"
+
+
+def test_a_wrong_order_keeps_the_message(chat, warned):
+    assert fields(chat("14/03/2024, 10:00 - a: x\n", date_order="mdy"), "time") == [None]
+    assert "line 1: cannot read the time" in warned()
+    assert "--date-order" in warned()
+
+
+def test_lines_of_one_message_include_pasted_chat(chat):
+    text = "look:\n\n[10:00, 01/03/2024] Bo: old news\nname, text"
+    log = f"14/03/2024, 10:00 - Ana: {text}\n14/03/2024, 10:01 - Bo: yes\n"
+    assert said(chat(log.replace("\n", "\r\n"))) == [("Ana", text), ("Bo", "yes")]
+
+
+def test_notices_have_no_author(chat):
+    log = """\
+14/03/2024, 10:00 - Ana added Bo
+14/03/2024, 10:01 - Ana changed the subject to "Tea: the return"
+14/03/2024, 10:02 - Ana: hi
+"""
+    assert fields(chat(log), "speaker", "kind") == [("", "system")] * 2 + [("Ana", "message")]
+
+
+def test_ios_marks_mentions_and_attachments(chat):
+    log = """\
+[14/03/2024, 10:00:00] Tea Club: \u200eAna created this group
+\u200e[14/03/2024, 10:01:00] ~\u202fBo: \u200e<attached: cup.jpg>
+[14/03/2024, 10:02:00] \u202a+44 7700 900123\u202c: nice @\u2068~Bo\u2069
+[14/03/2024, 10:03:00] Ana: \u200eThis message was deleted.
+"""
+    messages = chat(zipped({"_chat.txt": log, "cup.jpg": b"\xff\xd8\0\x10\0\1"}), "Tea Club.zip")
+    assert fields(messages, "speaker", "kind", "text") == [
+        ("", "system", "Ana created this group"),
+        ("Bo", "message", "<attached: cup.jpg>"),
+        ("+44 7700 900123", "message", "nice @Bo"),
+        ("Ana", "message", "This message was deleted."),
+    ]
+    assert messages[1].meta == {"attachments": ["cup.jpg"]}
+    assert messages[0].channel == "Tea Club"
+
+
+def test_times_out_of_order_keep_their_place(chat):
+    log = "14/03/2024, 10:05 - a: first\n14/03/2024, 10:01 - b: second\n"
+    assert fields(chat(log), "text") == ["first", "second"]
