@@ -114,7 +114,10 @@ def with_graph_cues(table: Table, start: int, pairs: Pairs) -> Pairs:
     np.fill_diagonal(answers, 0)
     kin = _square(table["kinship"])
     kin = np.maximum(kin, kin.T)
-    cosine = table["vectors"] @ table["vectors"].T
+    other = rows[:, None] - np.maximum(lags, 0)
+    compared = np.unique(other)
+    cosine = np.zeros((size, size), np.float32)
+    cosine[compared] = table["vectors"][compared] @ table["vectors"].T
     overlap = np.minimum(word_overlap(table, rows), 2)
 
     me, own = rows[:, None], person[around] == person[rows, None]
@@ -132,7 +135,6 @@ def with_graph_cues(table: Table, start: int, pairs: Pairs) -> Pairs:
         future * np.maximum(answers[around, me], for_me) * ~own,
     ]
 
-    other = me - np.maximum(lags, 0)
     j, m = other[:, :, None], around[:, None, :]
     cell = j * size + m
     relations = [

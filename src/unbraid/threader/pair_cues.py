@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from unbraid.chat.mentions import NOBODY
 from unbraid.threader.table import Array, Table, stack_cues
@@ -36,11 +35,22 @@ class Pairs(NamedTuple):
 
 def word_overlap(table: Table, rows: Array) -> Array:
     """Return the summed rarity of the words that each of `rows` shares with every message."""
-    owners, places = np.nonzero(table["rarity"])
-    vocabulary, columns = np.unique(table["words"][owners, places], return_inverse=True)
-    shape = (len(table["rarity"]), len(vocabulary))
-    bags = sparse.csr_array((table["rarity"][owners, places], (owners, columns)), shape)
-    return (bags[rows] @ bags.T).toarray()
+    words, rarity = table["words"], table["rarity"]
+    owners, places = np.nonzero(rarity)
+    order = np.argsort(words[owners, places], kind="stable")
+    owners, places = owners[order], places[order]
+    index = words[owners, places]
+    # Look each word of `rows` up in that sorted index, and list every match.
+    askers, asked = np.nonzero(rarity[rows])
+    wanted = words[rows[askers], asked]
+    first = index.searchsorted(wanted)
+    counts = index.searchsorted(wanted, "right") - first
+    matches = np.arange(counts.sum()) + np.repeat(first - counts.cumsum() + counts, counts)
+    cells = np.repeat(askers * len(words), counts) + owners[matches]
+    shared = np.repeat(rarity[rows[askers], asked], counts) * rarity[owners, places][matches]
+    return (
+        np.bincount(cells, shared, len(rows) * len(words)).reshape(len(rows), -1).astype(np.float32)
+    )
 
 
 def describe_pairs(table: Table, start: int, stop: int, kin: Array | None = None) -> Pairs:
