@@ -1,0 +1,109 @@
+import json
+import shutil
+from pathlib import Path
+
+import huggingface_hub
+import numpy as np
+import pytest
+
+import unbraid
+from unbraid import Message, ModelError, Threader
+from unbraid.threader.folder import SHIPPED, locate
+from unbraid.threader.vectors import MINILM, load_embedder
+
+ROOT = Path(__file__).parents[2]
+CHAT = [
+    Message("ana", "does anyone know why my printer says it is offline?"),
+    Message("bo", "hi all, how do I resize an encrypted partition?"),
+    Message("cy", "ana: is the printer on usb or on the network?"),
+    Message("dee", "bo: boot from a live stick first, then run cryptsetup resize"),
+    Message("ana", "usb"),
+]
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(locate("fast"), tmp_path / "model")
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    def fail(*arguments, **options):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *a, **k: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", fail)
+
+
+def test_fast_threads_a_plain_case_offline(offline):
+    linked = Threader.from_pretrained("fast").link(CHAT)
+    assert [m.reply_to for m in linked] == [None, None, "0", "1", "2"]
+
+
+def test_accurate_threads_a_plain_case(accurate):
+    assert [m.reply_to for m in accurate.link(CHAT)] == [None, None, "0", "1", "2"]
+
+
+def test_a_sentence_vector_does_not_depend_on_its_neighbours(accurate):
+    embedder, texts = load_embedder(MINILM), [m.text for m in CHAT]
+    np.testing.assert_array_equal(embedder.embed(texts)[-1], embedder.embed(texts[-1:])[0])
+
+
+def test_only_the_default_falls_back_to_fast(offline, caplog):
+    assert list(Threader.from_pretrained().link(CHAT)) == list(
+        Threader.from_pretrained("fast").link(CHAT)
+    )
+    assert [r.getMessage().split(":")[0] for r in caplog.records] == ["using the 'fast' model"]
+    with pytest.raises(ModelError, match=r"cannot download .* no route"):
+        Threader.from_pretrained("accurate")
+
+
+def test_a_hub_id_is_downloaded(copy, monkeypatch):
+    folders = {"someone/linker": copy}
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: folders[name])
+    assert locate("someone/linker") == copy
+
+
+def test_the_shipped_models_are_small_and_have_cards():
+    files = [file for name in SHIPPED for file in locate(name).iterdir()]
+    assert sum(file.stat().st_size for file in files) < 10e6
+    assert all("Kummerfeld" in (locate(name) / "README.md").read_text("utf-8") for name in SHIPPED)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_shipped_recipes_describe_the_shipped_models(name):
+    from unbraid.tasks.links import LinksRecipe, load_linker
+    from unbraid.training.config import read_recipe
+
+    recipe = read_recipe(LinksRecipe, ROOT / "recipes" / f"{name}.toml")
+    config = load_linker(locate(name))[1]
+    assert (recipe.backbone, recipe.draft.model, recipe.refine.model) == (
+        config.backbone,
+        config.draft,
+        config.refine,
+    )
+
+
+def edit_config(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda f: (f / "config.json").unlink(), "has no config.json"),
+        (lambda f: (f / "config.json").write_text("{"), "config.json is damaged"),
+        (lambda f: (f / "config.json").write_text("[]"), "not an unbraid model"),
+        (lambda f: (f / "draft.onnx").write_bytes(b"x"), "draft.onnx is damaged"),
+        (lambda f: (f / "draft.onnx").unlink(), "cannot read draft.onnx"),
+        (lambda f: edit_config(f, format_version=99, novelty=1), "version 99, newer"),
+        (lambda f: edit_config(f, vector_width="wide"), "vector_width must be"),
+        (lambda f: edit_config(f, vector_width=3), "do not fit"),
+        (shutil.rmtree, "no model"),
+    ],
+)
+def test_a_damaged_model_names_the_cause(copy, damage, cause):
+    damage(copy)
+    with pytest.raises(unbraid.ModelError, match=cause):
+        Threader.from_pretrained(copy)
