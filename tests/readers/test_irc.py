@@ -200,6 +200,11 @@ def test_nick_and_colon(chat):
     ]
 
 
+def test_a_log_copied_from_a_web_page(chat):
+    log = "[2024-03-14 10:00:00] <ana> hi\n[2024-03-14\xa010:01:00]\xa0<bo>\xa0yo\n"
+    assert said(chat(log)) == [("ana", "hi"), ("bo", "yo")]
+
+
 def test_a_stray_line_is_reported(chat, warned):
     log = "[10:00] <ana> hi\ngarbage\n[10:01] <bo> yo\n"
     assert len(chat(log)) == 2

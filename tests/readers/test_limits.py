@@ -51,10 +51,10 @@ def test_deep_nesting(chat, warned, depth):
 @pytest.mark.parametrize(
     "pack", [gzip.compress, zstandard.compress, lambda data: zipped({"a": data})]
 )
-def test_enormous_expansion_is_refused(chat, small_limits, monkeypatch, pack):
+def test_enormous_expansion_is_refused_before_any_message(save, small_limits, monkeypatch, pack):
     monkeypatch.setattr(limits, "EXPANSION", 50)
     with pytest.raises(InputError, match="unpacks to more than the limit of 50 times"):
-        chat(pack(b"[10:00] <a> " + (b"x" * 5000 + b"\n[10:00] <a> ") * 2000))
+        next(read(save(pack(b"[10:00] <a> x\n" * 500_000))))
 
 
 @pytest.mark.parametrize("format", ["discord", "telegram"])

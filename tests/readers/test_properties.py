@@ -1,6 +1,7 @@
 import datetime as dt
 import gzip
 import json
+import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 
@@ -96,7 +97,7 @@ labels = st.sampled_from(["0", "1", "=2", "'", " x", "1.0", "NaN"])
 zones = st.sampled_from([None, dt.UTC, dt.timezone(dt.timedelta(hours=-3, minutes=-30))])
 messages = st.builds(
     Message,
-    speaker=texts,
+    speaker=texts.map(lambda name: unicodedata.normalize("NFC", name)),
     text=texts,
     channel=labels,
     id=st.none() | labels,

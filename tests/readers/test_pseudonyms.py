@@ -36,11 +36,15 @@ def test_system_lines(chat):
 [10:00] *** al (~alice@home.example) has joined #tea
 [10:01] *** al is now known as zz
 [10:02] *** zz sets mode: +b troll!*@bad.example
+[10:03] *** zz was kicked by oper (bye)
+=== mode/#tea [+vv lurker idler]  by boss
 """
     assert fields(chat(log, pseudonymise=True), "text", "meta") == [
         ("anon1 has joined #tea", {}),
         ("anon1 is now known as anon2", {"new_nick": "anon2"}),
         ("anon2 sets mode: +b ", {}),
+        ("anon2 was kicked by someone (bye)", {}),
+        ("mode/#tea [+vv someone someone]  by someone", {}),
     ]
 
 

@@ -95,6 +95,16 @@ def test_a_stray_quote_costs_one_row(chat, warned):
     assert "2 broken records in all" in warned()
 
 
+def test_rows_of_units_and_totals_are_reported(chat, warned):
+    assert said(chat("user,text,likes\n,,count\nana,,1\nTotal,,1\n")) == [("ana", "")]
+    assert "line 4: the row has no speaker and no text" in warned()
+
+
+def test_two_spellings_of_an_accent_are_one_person(chat):
+    records = ({"speaker": name, "text": name} for name in ("Zoë", "Zoe\u0308"))
+    assert fields(chat(json_lines(*records)), "speaker_id", "text")[1] == ("Zoë", "Zoe\u0308")
+
+
 def test_a_leading_quote_is_kept_in_other_peoples_csv(chat):
     assert said(chat("speaker,text\n'ana,'=1\n")) == [("'ana", "'=1")]
 
@@ -125,6 +135,7 @@ RECORDS = [{"Author": "ana", "Content": "hi", "items": [1]}, {"Author": "bo", "C
     [
         json_lines(*RECORDS),
         json.dumps(RECORDS),
+        f"```json\n// the chat\n{json.dumps(RECORDS)}\n```\n",
         json.dumps({"ok": True, "data": RECORDS}),
         "".join(json.dumps(record, indent=2) for record in RECORDS),
         json.dumps([RECORDS[0], {**RECORDS[1], "id": float("nan")}]),
@@ -144,6 +155,10 @@ def test_broken_json_lines_are_reported_and_counted(chat, warned):
         assert expected in warned()
     with pytest.raises(InputError, match=r"chat\.dat, line 1: not valid JSON"):
         chat(content, strict=True)
+
+
+def test_json_lines_that_begin_with_an_array(chat):
+    assert said(chat('[]\n{"speaker": "a", "text": "x"}\n')) == [("a", "x")]
 
 
 def test_a_first_record_longer_than_the_sample(chat):

@@ -43,6 +43,7 @@ def identified(
     for file in files:
         sample = Sample(file, reading)
         if format := _format_of(sample, chosen):
+            file.vet()
             found.append((format, file))
         elif file.named:
             raise InputError(f"{file.label}: {_diagnosis(sample)}")

@@ -35,7 +35,7 @@ class Names:
 
     def add(self, name: str, replacement: str, *, parts: bool = True) -> None:
         """Add a name. Where two people share one, the first keeps it."""
-        if not (key := _key(name)[:_LONGEST]):
+        if name == "[deleted]" or not (key := _key(name)[:_LONGEST]):
             return
         plain = "".join(key)
         weak = len(plain) < (3 if plain.isascii() else 2) or plain in _COMMON_WORDS

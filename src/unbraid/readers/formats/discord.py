@@ -22,8 +22,8 @@ from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
 
 # The exporter writes a type that it has no name for as a number. 20 and 23 answer a command.
-_MAY_REPLY = frozenset({"", "Default", "0", "Reply", "19"})
-_SPOKEN = _MAY_REPLY | {"20", "23", "ChatInputCommand", "ContextMenuCommand"}
+_MAY_REPLY = frozenset({"", "default", "0", "reply", "19"})
+_SPOKEN = _MAY_REPLY | {"20", "23", "chatinputcommand", "contextmenucommand"}
 _MENTION = re.compile(r"<@!?(\d+)>")
 _EMOJI = re.compile(r"<a?(:\w+:)\d+>")
 _PART = re.compile(r"(.*?)(?: \[part (\d+)\])?", re.DOTALL)
@@ -59,7 +59,7 @@ def _message(found: tuple[Record, Record], first: File, reading: Reading, dates:
     mentioned = list(records_in(record.get("mentions")))
     for user in (author, *mentioned):
         reading.know(as_text(user.get("id"), _name(user)), as_text(user.get("name")))
-    spoken = as_text(record.get("type")) in _SPOKEN
+    spoken = as_text(record.get("type")).lower() in _SPOKEN
     in_thread = spoken and "Thread" in as_text(channel.get("type"))
     reference = as_record(record.get("reference") or record.get("message_reference"))
     target = as_label(reference.get("messageId"), reference.get("message_id"))
@@ -89,8 +89,8 @@ def _message(found: tuple[Record, Record], first: File, reading: Reading, dates:
 
 def _is_reply(record: Record, reference: Record, channel_id: str) -> bool:
     """Pins, thread starters, forwards and posts from followed channels have a reference too."""
-    kind = as_text(record.get("type"))
-    if kind in ("Reply", "19"):
+    kind = as_text(record.get("type")).lower()
+    if kind in ("reply", "19"):
         return True
     if as_text(reference.get("type")) in ("Forward", "1") or record.get("forwardedMessage"):
         return False

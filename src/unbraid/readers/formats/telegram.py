@@ -32,7 +32,9 @@ _KEPT = ("forwarded_from", "media_type", "sticker_emoji", "via_bot", "poll", "ed
 
 def _recognises(sample: Sample) -> bool:
     fields = sample.fields
-    if "list" in as_record(fields.get("chats")) or "Telegram" in as_text(fields.get("about")):
+    if "list" in as_record(fields.get("chats")) or "personal_information" in fields:
+        return True
+    if "Telegram" in as_text(fields.get("about")):
         return True
     return sample.route == ("messages",) and (
         as_text(fields.get("type")).endswith(_CHAT_TYPES)

@@ -55,6 +55,9 @@ def _typed(rows: Rows, names: dict[str, str], file: File, reading: Reading) -> R
     for place, row in rows:
         for name in (*labels, time):
             _mend(row, name)
+        if not row.get(names["text"]) and not _says_who_or_when(row, names):
+            reading.broken(file, place, "the row has no speaker and no text")
+            continue
         if value := row.get(time):
             is_serial = bool(_SERIAL_DATE.fullmatch(value))
             serial = is_serial if serial is None else serial
@@ -63,6 +66,14 @@ def _typed(rows: Rows, names: dict[str, str], file: File, reading: Reading) -> R
                 seconds = round(float(value.replace(",", ".")) * 86400)
                 row[time] = str(_SERIAL_ZERO + dt.timedelta(seconds=seconds))
         yield place, row
+
+
+def _says_who_or_when(row: Record, names: dict[str, str]) -> bool:
+    """A row of totals or of units does not."""
+    speaker, time = (row.get(names.get(field, "")) or "" for field in ("speaker", "time"))
+    return speaker.lower().rstrip(":") not in ("", "total", "totals", "sum") or any(
+        map(str.isdigit, time)
+    )
 
 
 def _mend(row: Record, name: str) -> None:

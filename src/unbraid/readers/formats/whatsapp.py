@@ -99,7 +99,6 @@ def _message(rest: str, line: str, reading: Reading) -> Message:
     marked = line.partition(": ")[2].startswith("\u200e") and not line.startswith("\u200e")
     if _ENCRYPTION.match(text) or (marked and not _STAND_IN.search(text.partition(" <")[0])):
         # iOS files a notice under the group's name, or under somebody whom it is about.
-        reading.know(speaker, speaker)
         return _notice(text, reading, filed_under=speaker)
     files = ["".join(names) for names in _ATTACHMENT.findall(text)]
     return Message(

@@ -24,6 +24,8 @@ _SYNTAX = (ijson.JSONError, ValueError, ArithmeticError)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # Python writes these for numbers that JSON has no word for.
 _NOT_A_NUMBER = re.compile(r'(?<=[^\\]":)\s?(?:NaN|-?Infinity)(?=\s*[,}])')
+# Comments, and the code fence around JSON that was pasted.
+_ASIDE = re.compile(r"\n[ \t]*(?:```|// ).*")
 _OUTLINE_EVENTS = 3000
 _END: Any = object()
 
@@ -197,12 +199,15 @@ def _build(first: tuple[str, Any], events: _Events, root: list[Any]) -> Any:
 
 
 def _mended(chunks: Iterable[str]) -> Iterator[str]:
-    rest = ""
+    """Yield pieces that ijson accepts. A line feed is put before the first line too."""
+    rest = "\n"
     for chunk in chain(filter(None, chunks), [""]):
         text = rest + chunk
         # Hold back what follows the last comma, so that no escape is cut in two.
         cut = text.rfind(",") + 1 if chunk and len(text) <= limits.RECORD_LENGTH else len(text)
         text, rest = repair(text[:cut]), text[cut:]
+        if "```" in text or "// " in text:
+            text = _ASIDE.sub("\n", text)
         if "NaN" in text or "Infinity" in text:
             text = _NOT_A_NUMBER.sub("null", text)
         if text:
@@ -213,7 +218,7 @@ def _failing_line(chunks: Iterable[str], failing_piece: int) -> int:
     """Parse again, going line by line through the piece in which the parser stopped."""
     events = ijson.sendable_list()
     parser = ijson.basic_parse_coro(events, multiple_values=True)
-    line = 1
+    line = 0
     with suppress(*_SYNTAX):
         for index, piece in enumerate(_mended(chunks), 1):
             for part in [piece] if index < failing_piece else re.findall(r".*\n|.+", piece):

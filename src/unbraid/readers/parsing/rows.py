@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -41,7 +42,7 @@ class Table:
         if "speaker" not in fields or "text" not in fields:
             raise RecordError(columns.complaint(row, self._reading.options.columns))
         get = fields.get
-        speaker, speaker_id = fields["speaker"], get("speaker_id")
+        speaker, speaker_id = fields["speaker"], _label(get("speaker_id"))
         if isinstance(speaker, dict):
             speaker_id = as_label(speaker_id, speaker.get("id"))
             speaker = as_text(*map(speaker.get, _NAME_KEYS), speaker_id)
@@ -56,11 +57,11 @@ class Table:
             meta.setdefault("kind", fields["kind"])
         reply_source = get("reply_source")
         return Message(
-            as_text(speaker),
+            _composed(as_text(speaker)),
             body(fields["text"]),
             channel=self._channel(_label(get("channel"))),
             id=_label(get("id")),
-            speaker_id=speaker_id if isinstance(speaker_id, str) else as_label(speaker_id),
+            speaker_id=None if speaker_id is None else _composed(speaker_id),
             time=self._time(fields),
             kind="system" if kind == "system" else "message",
             reply_to=None if reply_source == "inferred" else _label(get("reply_to")),
@@ -105,6 +106,11 @@ def _nested(row: Record, name: str) -> Any:
     for key in name.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def _composed(name: str) -> str:
+    """An accent may be a character of its own, which must not make a second person."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _label(value: object) -> str | None:

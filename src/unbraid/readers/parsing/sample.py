@@ -45,7 +45,7 @@ class Sample:
     @cached_property
     def json(self) -> Any:
         """The beginning of the first JSON value, or None."""
-        return json_stream.outline(self.text) if self.text.lstrip()[:1] in ("{", "[") else None
+        return json_stream.outline(self.text) if self.text.lstrip()[:1] in "{[`/" else None
 
     @property
     def fields(self) -> Record:
@@ -55,7 +55,7 @@ class Sample:
     @cached_property
     def route(self) -> json_stream.Route | None:
         """The way to the array of records, or None if objects simply follow one another."""
-        if isinstance(self.json, list) and (not self.json or any(records_in(self.json))):
+        if isinstance(self.json, list) and (any(records_in(self.json)) or "{" not in self.text):
             return ()
         if columns.missing(columns.match(self.fields, self.reading.options.columns)):
             for key in _WRAPPERS:

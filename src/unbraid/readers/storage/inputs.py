@@ -55,6 +55,11 @@ class File:
         with explained(self.label), self.open() as stream:
             yield from unpacking.blocks(stream, self.label)
 
+    def vet(self) -> None:
+        """Raise `InputError` if the content begins by unpacking beyond the limit."""
+        with explained(self.label), self.open() as stream:
+            unpacking.vet(stream, self.label)
+
     def start(self) -> bytes:
         """Return the first block."""
         return next(self.blocks(), b"")

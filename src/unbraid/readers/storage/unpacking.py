@@ -27,6 +27,7 @@ _OPENERS: dict[str, Any] = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open}
 _ZSTD_WINDOW = 2**31
 # Four bytes of Zstandard can unpack to 128 KiB, so the size of a step bounds the memory.
 _ZSTD_STEP = 1024
+_VETTED = 2**19
 _DAMAGE = (
     EOFError,
     ValueError,
@@ -77,6 +78,14 @@ def blocks(stream: IO[bytes], label: str) -> Iterator[bytes]:
         unpacked += len(block)
         check_expansion(label, stream.tell(), unpacked)
         yield block
+
+
+def vet(stream: IO[bytes], label: str) -> None:
+    """Unpack the start and discard it, which finds a bomb far sooner than parsing it would."""
+    if is_compressed(stream.read(16)):
+        for _ in blocks(stream, label):
+            if stream.tell() > _VETTED:
+                return
 
 
 def _plain(stream: IO[bytes]) -> Iterator[bytes]:

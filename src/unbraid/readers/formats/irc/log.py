@@ -17,12 +17,12 @@ from unbraid.readers.storage.inputs import File
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:\s?[AaPp][Mm]\b)?"
 _STAMP = re.compile(
-    r"(?:(?P<channel>[^\s\[<]\S{0,99}) (?P<day>\d{4}-\d\d-\d\d) (?=\[|===))?"
+    r"(?:(?P<channel>[^\s\[<]\S{0,99})\s(?P<day>\d{4}-\d\d-\d\d)\s(?=\[|===))?"
     r"(?:(?P<bracket>[\[(])?"
     rf"(?P<stamp>(?:(?:(?P<date>{stamps.NUMERIC_DATE}|{stamps.NAMED_DATE})"
-    rf"|(?P<month>[A-Z][a-z]{{2}} [ \d]?\d))(?:,? |T|-|\] ?\[))?"
+    rf"|(?P<month>[A-Z][a-z]{{2}} [ \d]?\d))(?:,?\s|T|-|\] ?\[))?"
     rf"(?P<clock>{_CLOCK})(?: ?(?P<zone>{stamps.ZONE})(?=[\]\s]))?)"
-    r"(?(bracket)[\])]|(?=[\s<])(?: ?\|(?= ))?)(?P<gap>\t| *)"
+    r"(?(bracket)[\])]|(?=[\s<])(?: ?\|(?= ))?)(?P<gap>\t|[ \xa0]*)"
     r"|(?====))"
 )
 _BARE = re.compile(r"<[^<>/!?=]{1,50}> |\* \S|\*\*\* |-!- ")
@@ -117,6 +117,9 @@ class _Log:
         text = line[stamp.end() :]
         message = speech.message(text, columns=stamp["gap"] == "\t" or text.startswith("*\t"))
         message.channel = self._named(stamp["channel"]) if stamp["channel"] else self._channel
+        if message.kind == "system" and self._reading.options.pseudonymise:
+            for nick in speech.others_named(message.text):
+                self._reading.know(nick, nick)
         if stamp["clock"]:
             message.time = self._time(stamp, number)
         return message

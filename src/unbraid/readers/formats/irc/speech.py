@@ -27,7 +27,7 @@ _EVENTS = [
         rf"{_NICK} +(?:entered|joined|left) (?:the (?:room|channel|chat)\b|IRC\b|#)",
         rf"(?:Joins|Parts|Quits): {_NICK}",
         rf"{_NICK} +(?:was|has been) kicked (?:off|from|by) ",
-        rf"{_NICK} +(?:has )?kicked (?P<other>\S+) (?:from (?:#|the channel)|\()",
+        rf"{_NICK} +(?:has )?kicked \S+ (?:from (?:#|the channel)|\()",
         rf"{_NICK} +(?:sets? (?:mode|ban)|gives (?:voice|channel)|removes (?:voice|channel|ban))\b",
         rf"{_NICK} +(?:has )?change[sd] (?:the )?topic (?:to|of|for|from)\b",
         r"(?:mode/|ServerMode/|\.\.\[topic|Topic (?:for|set|\()|Mode #|Now talking )",
@@ -35,6 +35,10 @@ _EVENTS = [
     )
 ]
 _FIRST_WORD = re.compile(rf"{_NICK} +(?:has |joined|left|quit|part|kick|was )")
+_OTHERS = re.compile(
+    r"(?:\bkicked (?:off \S+ |from \S+ )?(?:by )?|(?:\]|\bset) +by |\[topic/\S+:|status to )"
+    r"([^\s\]]+)|\b[Mm]ode\b\S*(?: #\S+)? [\[(]?[+-][\w+-]+ ([^\])]+)"
+)
 _SERVICES = ("chanserv", "nickserv")
 
 
@@ -76,6 +80,12 @@ def message(text: str, *, columns: bool = False) -> Message:
     return _system(text, event)
 
 
+def others_named(event: str) -> list[str]:
+    """Return the nicks that a kick, a mode or a topic names besides its speaker."""
+    words = (word for found in _OTHERS.findall(event) for word in "".join(found).split())
+    return [word for word in words if "@" not in word and not word.isdigit() and word != "by"]
+
+
 def _event(text: str) -> re.Match[str] | None:
     start = text[:500]
     return next(filter(None, (pattern.match(start) for pattern in _EVENTS)), None)
@@ -83,9 +93,7 @@ def _event(text: str) -> re.Match[str] | None:
 
 def _system(text: str, event: re.Match[str] | None) -> Message:
     names = event.groupdict() if event else {}
-    meta: dict[str, object] = {"new_nick": names["new"]} if "new" in names else {}
-    if "other" in names:
-        meta["mentions"] = {names["other"]: names["other"]}
+    meta = {"new_nick": names["new"]} if "new" in names else {}
     nick = names.get("nick", "")
     return Message("" if nick == "You" else _nick(nick), text, kind="system", meta=meta)
 
