@@ -8,7 +8,7 @@ CLIENTS = {
     "ubuntu": """\
 === bo [n=bo@host.example]  has joined #tea
 [10:00] <ana> hello bo
-=== bo waves
+[10:01]  * bo waves
 === bo is now known as bob
 """,
     "irssi": """\
@@ -166,7 +166,7 @@ def test_encodings_mixed_in_one_file(chat, warned):
 
 def test_an_action_that_sounds_like_an_event(chat):
     log = "[10:00] <a> x\n[10:01]  * bo has joined the dark side\n=== bo kicks the kettle\n"
-    assert fields(chat(log), "kind") == ["message"] * 3
+    assert fields(chat(log), "kind") == ["message", "message", "system"]
 
 
 def test_modes_topics_and_notices(chat):

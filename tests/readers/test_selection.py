@@ -36,7 +36,7 @@ def test_until(chat):
 
 def test_a_line_with_no_time_goes_with_the_one_before(chat):
     log = "[10:00] <a> x\n=== a waves\n[12:00] <a> y\n=== a bows\n"
-    assert fields(chat(log, "2024-03-14.log", since="2024-03-14T11:00"), "text") == ["y", "bows"]
+    assert fields(chat(log, "2024-03-14.log", since="2024-03-14T11:00"), "text") == ["y", "a bows"]
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,9 @@ def message(text: str, *, columns: bool = False) -> Message:
         if (event := _event(text)) or not text:
             return _system(text, event)
         nick, *words = text.split(None, 1)
+        if prefix[2] == "===":
+            # Old Ubuntu logs write actions and events alike, and their corpus calls both system.
+            return Message(_nick(nick.rstrip(":")), text, kind="system")
         return Message(_nick(nick.rstrip(":")), "".join(words), meta={"action": True})
     if (notice := _NOTICE.match(text)) and notice[1].lower() not in _SERVICES:
         return Message(notice[1], notice[2].strip(), meta={"notice": True})
