@@ -40,3 +40,9 @@ def public_data():
     if "UNBRAID_DATA" not in os.environ:
         pytest.skip("UNBRAID_DATA is not set")
     return Path(os.environ["UNBRAID_DATA"])
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """Skip the slow ONNX export in tests of what comes before it."""
+    monkeypatch.setattr("unbraid.tasks.links.storage.export_onnx", lambda *given: given[-1].touch())

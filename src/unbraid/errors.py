@@ -1,5 +1,8 @@
 """The errors that unbraid raises on purpose. Each message names its cause in one sentence."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class UnbraidError(Exception):
     """A failure that the user can act on. The command prints it with no traceback."""
@@ -23,3 +26,15 @@ class DownloadError(ModelError):
 
 class TrainingError(UnbraidError):
     """A recipe is wrong, or a run cannot start or go on."""
+
+
+@contextmanager
+def train_extra(user: str) -> Iterator[None]:
+    """Turn a missing training library into advice. `user` is what needs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UnbraidError(
+            f"{user} needs the train extra ({error.name} is missing): "
+            "run pip install '.[train]' in a clone of unbraid"
+        ) from error

@@ -30,6 +30,11 @@ def replacing(target: Path) -> Iterator[Path]:
         _remove(draft)
 
 
+def write_whole(target: Path, content: bytes) -> None:
+    with replacing(target) as draft:
+        draft.write_bytes(content)
+
+
 def refuse_overwriting(output: str | Path | None, inputs: Iterable[str]) -> None:
     """Raise if writing `output` would replace an input, or a file in or around one."""
     if output is None or output == "-" or not (target := Path(output).resolve()).exists():

@@ -9,7 +9,7 @@ from unbraid.threader.vectors import HashedWords
 
 
 def table_of(messages):
-    table, bodies, _ = Describer().describe(messages)
+    table, _, bodies, _ = Describer().describe(messages)
     return table | {"vectors": HashedWords().embed(bodies)}
 
 

@@ -13,19 +13,14 @@ from unbraid.chat.identity import without_links
 from unbraid.datasets import load_links
 from unbraid.errors import TrainingError
 from unbraid.evaluation import evaluate_links
-from unbraid.tasks.links import LinksRecipe, finetune_links, load_linker, storage
+from unbraid.tasks.links import LinksRecipe, finetune_links, load_linker
 from unbraid.tasks.links.examples import make_examples
 from unbraid.tasks.links.objective import LinkObjective, all_logits, with_draft
+from unbraid.tasks.links.text import TextColumns
 from unbraid.threader.channel import Channel
-from unbraid.threader.model import Model
+from unbraid.threader.model import OnnxModel
 from unbraid.threader.vectors import HashedWords
 from unbraid.training.config import read_recipe
-
-
-@pytest.fixture
-def no_export(monkeypatch):
-    """Skip the slow ONNX export in tests of what comes before it."""
-    monkeypatch.setattr(storage, "export_onnx", lambda *arguments: arguments[-1].touch())
 
 
 def after_batches(count, action, monkeypatch):
@@ -50,17 +45,17 @@ def test_training_beats_every_rule(threader, labelled_chat):
 
 @pytest.mark.parametrize("length", [1, 2, 300])
 def test_onnx_equals_torch(tiny_model, monkeypatch, length):
-    linker, run, checked = load_linker(tiny_model)[0], Model.run, set()
+    linker, run, checked = load_linker(tiny_model)[0], OnnxModel.run, set()
 
     def compared(self, name, inputs):
         logits = run(self, name, inputs)
         with torch.no_grad():
-            expected = linker[name]({k: torch.tensor(v)[None] for k, v in inputs.items()})[0]
+            expected = linker.passes[name]({k: torch.tensor(v)[None] for k, v in inputs.items()})[0]
         np.testing.assert_allclose(logits, expected, atol=1e-4, rtol=1e-6)
         checked.add(name)
         return logits
 
-    monkeypatch.setattr(Model, "run", compared)
+    monkeypatch.setattr(OnnxModel, "run", compared)
     list(Threader.from_pretrained(tiny_model).link(braided(length), ignore_replies=True))
     assert checked == {"draft", "refine"}
 
@@ -68,9 +63,9 @@ def test_onnx_equals_torch(tiny_model, monkeypatch, length):
 def test_training_sees_what_run_time_sees(tiny_model, threader, labelled_chat, monkeypatch):
     (channel,) = load_links(f"chat:{labelled_chat}", "all")
     linker, config = load_linker(tiny_model)
-    examples = make_examples([channel], HashedWords())
-    examples = with_draft(examples, all_logits(linker["draft"], examples))
-    expected = (all_logits(linker["refine"], examples) / config.decoding.temperature).softmax(-1)
+    examples = make_examples([channel], TextColumns(HashedWords()))
+    examples = with_draft(examples, all_logits(linker.draft, examples))
+    expected = (all_logits(linker.refine, examples) / config.decoding.temperature).softmax(-1)
 
     score, seen = Channel.score, []
     monkeypatch.setattr(Channel, "score", lambda *a: seen.append(score(*a)) or seen[-1])

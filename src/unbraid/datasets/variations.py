@@ -63,9 +63,9 @@ def _deal(channel: LabelledChannel, most: int, rng: random.Random) -> list[list[
     if not most:
         return [list(range(len(channel.messages)))]
     threads: dict[int, list[int]] = {}
-    for position, thread in sorted(channel.threads.items()):
+    for position, label in sorted(channel.threads.items()):
         if channel.messages[position].kind != "system":
-            threads.setdefault(thread, []).append(position)
+            threads.setdefault(label, []).append(position)
     hands: list[tuple[int, list[list[int]]]] = []
     for thread in threads.values():
         room = (h for limit, h in hands if sum(other[-1] > thread[0] for other in h) < limit)

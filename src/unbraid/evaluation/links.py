@@ -67,7 +67,8 @@ def evaluate_links(
 
 def score_parents(channels: Sequence[LabelledChannel], parents: Sequence[list[int]]) -> Scores:
     """Score a parent for each message of each channel. Only what is known counts."""
-    links, gold_links, threads, gold_threads, replies = set(), set(), [], [], []
+    links, gold_links = set[tuple[int, int, int]](), set[tuple[int, int, int]]()
+    threads, gold_threads, replies = [], [], []
     for number, (channel, chosen) in enumerate(zip(channels, parents, strict=True)):
         for child, gold in channel.parents.items():
             links.add((number, child, chosen[child]))

@@ -4,6 +4,7 @@ from unbraid.nn.gift import Edge, GraphWeights, edge_types, graph_attention
 from unbraid.nn.graph_predictor import GraphPredictor
 from unbraid.nn.linker import Linker
 from unbraid.nn.message_encoder import MessageEncoder
+from unbraid.nn.token_encoder import TokenEncoder
 
 __all__ = [
     "Edge",
@@ -11,6 +12,7 @@ __all__ = [
     "GraphWeights",
     "Linker",
     "MessageEncoder",
+    "TokenEncoder",
     "edge_types",
     "graph_attention",
 ]

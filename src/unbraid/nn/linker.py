@@ -1,48 +1,88 @@
 """The linker: one pass drafts a reply graph, and another may refine it with GIFT."""
 
+import torch
 from torch import Tensor, nn
 
 from unbraid.nn.encoder import Batch
 from unbraid.nn.graph_predictor import GraphPredictor
 from unbraid.nn.message_encoder import MessageEncoder
+from unbraid.nn.token_encoder import TokenEncoder
 from unbraid.threader.config import ModelConfig, PassConfig
 from unbraid.threader.graph_cues import N_GRAPH_CUES
-from unbraid.threader.pair_cues import N_PAIR_CUES
+from unbraid.threader.pair_cues import N_PAIR_CUES, NO_CANDIDATE
 
 
 class LinkPass(nn.Module):
     """An encoder and a graph predictor. Takes what `threader.inputs.pass_inputs` makes."""
 
-    def __init__(self, config: PassConfig, vector_width: int, *, refines: bool) -> None:
+    def __init__(
+        self, config: PassConfig, encoder: MessageEncoder | TokenEncoder, *, refines: bool = False
+    ) -> None:
         super().__init__()
         self._refines, self._config = refines, config
-        self.encoder = MessageEncoder(config, vector_width)
+        self._cues = slice(
+            0 if config.pair_cues else N_PAIR_CUES,
+            N_PAIR_CUES + (N_GRAPH_CUES if refines and config.graph_cues else 0),
+        )
+        self.encoder = encoder
         self.predictor = GraphPredictor(
-            config.width,
+            encoder.width,
             hidden_width=config.pair_width,
-            n_cues=N_PAIR_CUES + (N_GRAPH_CUES if refines and config.graph_cues else 0),
+            n_cues=self._cues.stop - self._cues.start,
             n_blocks=config.pair_blocks,
+            thread_start=config.thread_start,
         )
 
     def forward(self, batch: Batch) -> Tensor:
         """Return logits shaped (batch, children, candidates)."""
+        if isinstance(self.encoder, TokenEncoder):
+            return self._child_by_child(self.encoder, batch)
         parents = batch["parents"] if self._refines and self._config.gift else None
         states = self.encoder(batch, speakers=batch["speakers"], parents=parents)
-        cues = batch["pair_cues"]
-        if self._refines and not self._config.graph_cues:
-            cues = cues[..., :N_PAIR_CUES]
-        logits = self.predictor(states, batch["candidates"], cues)
+        logits = self.predict(states, batch["candidates"], batch["pair_cues"])
         # The second pass starts from the draft's log-probability, which is its first graph cue.
         return logits + 2 * batch["pair_cues"][..., N_PAIR_CUES] if self._refines else logits
 
+    def predict(self, states: Tensor, candidates: Tensor, pair_cues: Tensor) -> Tensor:
+        """Run the predictor on those of the cues that this pass uses."""
+        return self.predictor(states, candidates, pair_cues[..., self._cues])
 
-class Linker(nn.ModuleDict):
-    """The passes of a model by name: `draft`, and `refine` if it has one."""
+    def _child_by_child(self, encoder: TokenEncoder, batch: Batch) -> Tensor:
+        """Encode the dialogue up to each child: tokens attend both ways, and would see ahead."""
+        candidates, size = batch["candidates"], encoder.config.max_messages
+        windows = torch.arange(len(candidates), device=candidates.device)[:, None, None]
+        children = candidates[..., :1].clamp(min=0)
+        lags = torch.arange(size - 1, -1, -1, device=candidates.device)
+        rows = windows, (children - lags).clamp(min=0)
+        real = lags <= torch.minimum(batch["behind"][windows, children], children)
+        dialogues = {"tokens": batch["tokens"][rows].flatten(0, 1), "real": real.flatten(0, 1)}
+        encoded = encoder.encode(dialogues, speakers=batch["speakers"][rows].flatten(0, 1))
 
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__(
-            {
-                name: LinkPass(settings, config.vector_width, refines=name == "refine")
-                for name, settings in config.passes.items()
-            }
-        )
+        slots = (candidates - children + size - 1).flatten(0, 1)
+        seen = (slots >= 0) & (candidates >= 0).flatten(0, 1)
+        seen &= encoded.present.gather(1, slots.clamp(min=0))
+        slots = torch.where(seen, slots, NO_CANDIDATE)[:, None]
+        cues = batch["pair_cues"].flatten(0, 1)[:, None]
+        return self.predict(encoded.messages, slots, cues).view(candidates.shape)
+
+
+class Linker(nn.Module):
+    """A model's passes.
+
+    Args:
+        token_encoder: The first pass's encoder, for a `token` model.
+    """
+
+    def __init__(self, config: ModelConfig, token_encoder: TokenEncoder | None = None) -> None:
+        super().__init__()
+        width = config.vector_width
+        self.draft = LinkPass(config.draft, token_encoder or MessageEncoder(config.draft, width))
+        self.refine: LinkPass | None = None
+        if config.refine:
+            self.refine = LinkPass(
+                config.refine, MessageEncoder(config.refine, width), refines=True
+            )
+
+    @property
+    def passes(self) -> dict[str, LinkPass]:
+        return {"draft": self.draft} | ({"refine": self.refine} if self.refine else {})

@@ -41,6 +41,9 @@ class MessageEncoder(nn.Module):
         self.graph_weights = GraphWeights(config.layers)
         self.norm = nn.LayerNorm(config.width)
 
+    def reset_addressee(self) -> None:
+        nn.init.zeros_(self.addressee)
+
     def forward(
         self,
         batch: Batch,

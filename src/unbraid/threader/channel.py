@@ -91,8 +91,9 @@ class Channel:
         if not (size := length(self.table)):
             return
         blank = blank_draft_columns(size) | {"ahead": np.zeros(size, np.int64)}
-        self.table = {name: column for name, column in self.table.items() if name not in blank}
-        self.table["vectors"] = np.zeros((size, model.config.vector_width), np.float32)
+        for name in (*blank, "tokens"):
+            self.table.pop(name, None)
+        self.table |= model.columns([""] * size, [""] * size)
         if model.config.refine:
             self.table |= blank
 

@@ -4,13 +4,16 @@ from dataclasses import dataclass, field
 
 from unbraid.settings import require
 from unbraid.threader.pair_cues import HISTORY
+from unbraid.threader.vectors import HASHED
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class PassConfig:
-    """The shape of one pass: a `message` encoder and a graph predictor.
+    """The shape of one pass: an encoder and a graph predictor.
+
+    The first five attributes and `dropout` are the `message` encoder's.
 
     Attributes:
         width: The width of a message's state.
@@ -21,6 +24,8 @@ class PassConfig:
         pair_width: The width of a pair's state.
         pair_blocks: How often candidates get to see their rivals.
         dropout: Dropout on the sentence vector and in the layers.
+        pair_cues: Whether the predictor gets cues beside the two vectors.
+        thread_start: Whether it can choose to start a thread.
         gift: In the second pass, whether attention follows the draft graph.
         graph_cues: In the second pass, whether the predictor gets cues from that graph.
     """
@@ -33,6 +38,8 @@ class PassConfig:
     pair_width: int = 96
     pair_blocks: int = 2
     dropout: float = 0.2
+    pair_cues: bool = True
+    thread_start: bool = True
     gift: bool = True
     graph_cues: bool = True
 
@@ -42,6 +49,19 @@ class PassConfig:
         require(min(self.layers, self.pair_blocks) >= 0, "layers and pair_blocks must be 0 or more")
         require(self.width % self.heads == 0, "width must be a multiple of heads")
         require(0 <= self.dropout < 1, "dropout must be at least 0 and below 1")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenConfig:
+    """The most that a `token` encoder reads: of a dialogue, and of one message."""
+
+    max_messages: int = 20
+    max_tokens: int = 256
+    message_tokens: int = 64
+
+    def __post_init__(self) -> None:
+        require(1 < self.max_messages <= HISTORY, f"max_messages must be from 2 to {HISTORY}")
+        require(0 < self.message_tokens < self.max_tokens - 8, "max_tokens must hold a message")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +87,8 @@ class ModelConfig:
     """Everything about a linking model except its weights.
 
     Attributes:
-        backbone: Where sentence vectors come from: `hashed`, a hub id or a folder.
+        backbone: For a `message` model, where sentence vectors come from: `hashed`, a hub id or
+            a folder. For a `token` model, the encoder that it started from.
         checksums: The SHA-256 of each weight file, by name.
     """
 
@@ -78,12 +99,23 @@ class ModelConfig:
     vector_width: int
     draft: PassConfig
     refine: PassConfig | None = None
+    tokens: TokenConfig | None = None
     decoding: Decoding = Decoding()
     checksums: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require(self.task == "links", f"its task is {self.task!r}, and not 'links'")
+        require(self.encoder == ("token" if self.tokens else "message"), "encoder is wrong")
+        require(not (self.tokens and self.refine), "a token model has one pass")
 
     @property
     def passes(self) -> dict[str, PassConfig]:
         return {"draft": self.draft} | ({"refine": self.refine} if self.refine else {})
+
+    @property
+    def vectors(self) -> str:
+        """The sentence vectors in use. A `token` model has them only for its pair cues."""
+        return HASHED if self.tokens else self.backbone
 
     @property
     def context(self) -> int:

@@ -13,6 +13,7 @@ from unbraid.threader.config import FORMAT_VERSION, ModelConfig
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
+EXTRA_WEIGHTS = "unbraid.safetensors"
 SHIPPED = ("accurate", "fast")
 
 _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[\w.-]+")
@@ -28,7 +29,7 @@ def locate(model: str | os.PathLike[str]) -> Path:
     if path.exists():
         raise ModelError(f"{path} is a file, and a model is a folder")
     if isinstance(model, str) and _HUB_ID.fullmatch(model) and not path.parent.is_dir():
-        return hub.fetch_folder(model, [CONFIG, WEIGHTS, "draft.onnx", "refine.onnx"])
+        return hub.fetch_folder(model, ["*.json", "*.txt", "*.safetensors", "*.onnx"])
     raise ModelError(f"no model {str(model)!r}: give {', '.join(SHIPPED)}, a folder or a hub id")
 
 
@@ -44,7 +45,8 @@ def read_config(folder: Path) -> ModelConfig:
                 f"{folder} has format version {version}, newer than the {FORMAT_VERSION} that "
                 "this unbraid reads; upgrade unbraid"
             )
-        return parse(ModelConfig, fields)
+        # A token model shares the file with its Hugging Face encoder.
+        return parse(ModelConfig, fields.get("unbraid", fields))
     except FileNotFoundError:
         raise ModelError(f"{folder} is not a model folder: it has no {CONFIG}") from None
     except (OSError, ValueError, RecursionError) as error:

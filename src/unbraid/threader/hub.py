@@ -37,12 +37,12 @@ def fetch(repository: str, names: Sequence[str], revision: str | None = None) ->
     raise DownloadError(f"{repository} has no {' or '.join(names)}")
 
 
-def fetch_folder(repository: str, names: Sequence[str]) -> Path:
-    """Return a folder with those of `names` that the repository has."""
+def fetch_folder(repository: str, patterns: Sequence[str]) -> Path:
+    """Return a folder with the repository's files that match any of the patterns."""
     from huggingface_hub import snapshot_download
 
     with _downloading(repository):
-        return Path(snapshot_download(repository, allow_patterns=list(names)))
+        return Path(snapshot_download(repository, allow_patterns=list(patterns)))
 
 
 @contextmanager

@@ -14,7 +14,7 @@ def pass_inputs(table: Table, start: int, pairs: Pairs) -> Table:
     """
     index = np.arange(length(table))
     children = start + np.arange(len(pairs.lags))[:, None]
-    return {
+    inputs = {
         "vectors": table["vectors"].astype(np.float32, copy=False),
         "cues": table["cues"],
         "speakers": table["person"],
@@ -24,3 +24,4 @@ def pass_inputs(table: Table, start: int, pairs: Pairs) -> Table:
         "candidates": np.where(pairs.lags == NO_CANDIDATE, NO_CANDIDATE, children - pairs.lags),
         "pair_cues": pairs.cues.astype(np.float32, copy=False),
     }
+    return inputs | ({"tokens": table["tokens"]} if "tokens" in table else {})

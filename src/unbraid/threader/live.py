@@ -11,7 +11,7 @@ from unbraid.chat import Message
 from unbraid.chat.identity import Identifier
 from unbraid.chat.ledger import Latest
 from unbraid.errors import InputError
-from unbraid.files import replacing
+from unbraid.files import write_whole
 from unbraid.threader.channel import Channel
 from unbraid.threader.model import Model
 from unbraid.threader.resolver import Resolver
@@ -64,8 +64,7 @@ class LiveThreader:
             "ids": self._ids.entries,
             "channels": {name: pack(channel) for name, channel in self._channels.entries.items()},
         }
-        with replacing(Path(path)) as draft:
-            draft.write_bytes(gzip.compress(json.dumps(state).encode(), 1))
+        write_whole(Path(path), gzip.compress(json.dumps(state).encode(), 1))
 
     def _restore(self, path: Path) -> None:
         try:

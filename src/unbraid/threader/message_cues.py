@@ -19,6 +19,8 @@ from unbraid.chat.mentions import NOBODY, Face, Mentions, Roster
 from unbraid.threader.table import Table
 
 N_MESSAGE_CUES = 43
+#: The first cues come from the channel's past, and the rest from the text.
+N_HISTORY_CUES = 17
 N_NAMED = 3
 N_WORDS = 24
 
@@ -52,9 +54,10 @@ _CODE = re.compile(r"[`$=]|\w/\w| --?\w")
 
 
 class Described(NamedTuple):
-    """For each spoken message: its row, the text to embed, and whom it addresses outright."""
+    """Each spoken message's row, its text with and without names, and its outright addressee."""
 
     table: Table
+    texts: list[str]
     bodies: list[str]
     addressees: list[Face | None]
 
@@ -81,7 +84,7 @@ class Describer:
 
     def describe(self, messages: Iterable[Message]) -> Described:
         """Describe the next messages of the channel."""
-        addressees = []
+        texts, addressees = [], []
         people, clocks, cues, words, weights, bodies = [], [], [], [], [], []
         for message in messages:
             person = self.roster.meet(message)
@@ -97,9 +100,10 @@ class Describer:
             codes, rarities = self._rare_words(mentions.words)
             words.append(codes)
             weights.append(rarities)
+            texts.append(message.text)
             bodies.append(mentions.body)
         numbers = np.array(people, np.int64).reshape(-1, 3 + N_NAMED)
-        table = {
+        table: Table = {
             "person": numbers[:, 0],
             "addressed": numbers[:, 1],
             "position": numbers[:, 2],
@@ -109,7 +113,7 @@ class Describer:
             "words": np.array(words, np.uint32).reshape(-1, N_WORDS),
             "rarity": np.array(weights, np.float32).reshape(-1, N_WORDS),
         }
-        return Described(table, bodies, addressees)
+        return Described(table, texts, bodies, addressees)
 
     def _speaker(self, person: int) -> list[float]:
         record = self.speakers.pop(str(person), None) or [0.0] * 6

@@ -1,39 +1,55 @@
-"""A linking model at run time: its sentence vectors and its ONNX passes."""
+"""A linking model at run time."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import Protocol
 
-from unbraid.errors import ModelError
+from unbraid.errors import ModelError, train_extra
+from unbraid.threader.config import ModelConfig
 from unbraid.threader.folder import checked, read_config
 from unbraid.threader.session import open_session
 from unbraid.threader.table import Array, Table
-from unbraid.threader.vectors import Embedder, load_embedder
+from unbraid.threader.vectors import load_embedder
 
 
-class Model:
-    """Loads a model folder.
+class Model(Protocol):
+    config: ModelConfig
 
-    Args:
-        embedder: Stands in for the one that the folder names, for instance to add a cache.
-    """
-
-    def __init__(self, folder: Path, embedder: Embedder | None = None) -> None:
-        self.config = read_config(folder)
-        self._sessions = {
-            name: open_session(checked(folder, self.config, f"{name}.onnx"))
-            for name in self.config.passes
-        }
-        self._embedder = embedder or load_embedder(self.config.backbone)
-        for name in self._sessions:
-            width = self._sessions[name].get_inputs()[0].shape[-1]
-            if not width == self.config.vector_width == self._embedder.width:
-                raise ModelError(f"{folder} is damaged: its backbone's vectors do not fit it")
-
-    def embed(self, texts: Sequence[str]) -> Array:
-        return self._embedder.embed(texts)
+    def columns(self, texts: Sequence[str], bodies: Sequence[str]) -> Table:
+        """Return what it needs of each text. `bodies` are the texts without speakers' names."""
+        ...
 
     def run(self, name: str, inputs: Table) -> Array:
         """Return one pass's logits, shaped (children, candidates)."""
+        ...
+
+
+class OnnxModel:
+    """A `message` model: sentence vectors, and an ONNX session for each pass."""
+
+    def __init__(self, folder: Path, config: ModelConfig) -> None:
+        self.config = config
+        self._sessions = {
+            name: open_session(checked(folder, config, f"{name}.onnx")) for name in config.passes
+        }
+        self._embedder = load_embedder(config.backbone)
+        if config.vector_width != self._embedder.width:
+            raise ModelError(f"{folder} is damaged: its backbone's vectors do not fit it")
+
+    def columns(self, texts: Sequence[str], bodies: Sequence[str]) -> Table:
+        return {"vectors": self._embedder.embed(bodies)}
+
+    def run(self, name: str, inputs: Table) -> Array:
         session = self._sessions[name]
         feed = {entry.name: inputs[entry.name][None] for entry in session.get_inputs()}
         return session.run(None, feed)[0][0]
+
+
+def load_model(folder: Path) -> Model:
+    config = read_config(folder)
+    if config.tokens is None:
+        return OnnxModel(folder, config)
+    # The one place where run time reaches into the torch half, and only for a model that needs it.
+    with train_extra(f"the token model {folder}"):
+        return import_module("unbraid.tasks.links.torch_model").TorchModel(folder)

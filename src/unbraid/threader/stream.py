@@ -11,6 +11,7 @@ from unbraid.chat.mentions import Face
 from unbraid.threader.channel import Channel
 from unbraid.threader.model import Model
 from unbraid.threader.resolver import Option, Resolver
+from unbraid.threader.table import take
 
 #: A message waits for look-ahead until this many more have come from all channels together.
 PATIENCE = 2_048
@@ -79,12 +80,16 @@ class Stream:
             channel, waiting = self._active[name]
             waiting += slots
             described[name] = channel.describer.describe(slot.message for slot in slots)
-        vectors = self._model.embed([body for part in described.values() for body in part.bodies])
+        columns = self._model.columns(
+            [text for part in described.values() for text in part.texts],
+            [body for part in described.values() for body in part.bodies],
+        )
 
-        for name, (rows, bodies, addressees) in described.items():
+        for name, (rows, _, bodies, addressees) in described.items():
             if not bodies:
                 continue
-            rows["vectors"], vectors = vectors[: len(bodies)], vectors[len(bodies) :]
+            rows |= take(columns, slice(len(bodies)))
+            columns = take(columns, slice(len(bodies), None))
             spoken = [slot for slot in groups[name] if slot.message.kind != "system"]
             for slot, person, named in zip(
                 spoken, rows["person"].tolist(), addressees, strict=True

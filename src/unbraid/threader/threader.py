@@ -14,7 +14,7 @@ from unbraid.errors import DownloadError
 from unbraid.threader.folder import locate
 from unbraid.threader.graph_cues import LOOKAHEAD
 from unbraid.threader.live import LiveThreader
-from unbraid.threader.model import Model
+from unbraid.threader.model import Model, load_model
 from unbraid.threader.resolver import Resolver
 from unbraid.threader.state import Shelf
 from unbraid.threader.stream import Stream
@@ -38,7 +38,7 @@ class Threader:
         that `accurate` needs cannot be downloaded.
         """
         if model is not None:
-            return cls(Model(locate(model)))
+            return cls(load_model(locate(model)))
         try:
             return cls.from_pretrained("accurate")
         except DownloadError as error:

@@ -1,5 +1,7 @@
 """A run's whole state in one safetensors file, replaced atomically."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -7,40 +9,62 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from unbraid.errors import TrainingError
-from unbraid.files import replacing
+from unbraid.files import write_whole
 
+NAME = "checkpoint.safetensors"
 _VERSION = 1
+
+#: Named tensors, in named groups.
+Groups = dict[str, dict[str, torch.Tensor]]
+
+
+def write_state(path: Path, groups: Groups, notes: Mapping[str, str]) -> None:
+    # Copies, because the format refuses tied weights.
+    tensors = {
+        f"{group}/{name}": tensor.detach().to("cpu", copy=True).contiguous()
+        for group, members in groups.items()
+        for name, tensor in members.items()
+    }
+    write_whole(path, save(tensors, {"format_version": str(_VERSION), **notes}))
+
+
+@contextmanager
+def reading_state(path: Path) -> Iterator[tuple[Groups, dict[str, str]]]:
+    """Yield what `write_state` wrote. State that does not fit its use counts as damaged too."""
+    try:
+        groups: Groups = {}
+        with safe_open(path, "pt") as file:
+            notes = file.metadata() or {}
+            if int(notes["format_version"]) > _VERSION:
+                raise TrainingError(f"{path} is from a newer version of unbraid")
+            for key in file.keys():  # noqa: SIM118 (it is no dict)
+                group, _, name = key.partition("/")
+                groups.setdefault(group, {})[name] = file.get_tensor(key)
+        yield groups, notes
+    except (OSError, SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        raise TrainingError(f"{path} is damaged; delete it to train that part again") from error
 
 
 def save_checkpoint(
     path: Path, step: int, model: torch.nn.Module, optimizer: torch.optim.Optimizer
 ) -> None:
-    tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
-    for index, moments in optimizer.state_dict()["state"].items():
-        tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in moments.items()}
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    with replacing(path) as draft:
-        draft.write_bytes(save(tensors, {"format_version": str(_VERSION), "step": str(step)}))
+    moments = {
+        f"{index}/{name}": tensor
+        for index, state in optimizer.state_dict()["state"].items()
+        for name, tensor in state.items()
+    }
+    write_state(
+        path, {"model": dict(model.state_dict()), "optimizer": moments}, {"step": str(step)}
+    )
 
 
 def load_checkpoint(path: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> int:
     """Restore the model and the optimiser, and return the number of steps done."""
-    weights: dict[str, torch.Tensor] = {}
-    moments: dict[int, dict[str, torch.Tensor]] = {}
-    try:
-        with safe_open(path, "pt") as file:
-            header = file.metadata() or {}
-            if int(header["format_version"]) > _VERSION:
-                raise TrainingError(f"{path} is from a newer version of unbraid")
-            for name in file.keys():  # noqa: SIM118 (it is no dict)
-                part, _, rest = name.partition("/")
-                if part == "model":
-                    weights[rest] = file.get_tensor(name)
-                else:
-                    index, _, moment = rest.partition("/")
-                    moments.setdefault(int(index), {})[moment] = file.get_tensor(name)
-        model.load_state_dict(weights)
+    with reading_state(path) as (groups, notes):
+        model.load_state_dict(groups["model"])
+        moments: dict[int, dict[str, torch.Tensor]] = {}
+        for key, tensor in groups["optimizer"].items():
+            index, _, name = key.partition("/")
+            moments.setdefault(int(index), {})[name] = tensor
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        return int(header["step"])
-    except (OSError, SafetensorError, KeyError, ValueError, RuntimeError) as error:
-        raise TrainingError(f"{path} is damaged; delete it to train that stage again") from error
+        return int(notes["step"])

@@ -6,19 +6,20 @@ needs no random state, and a resumed run equals an unbroken one bit for bit.
 
 import logging
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from unbraid.errors import TrainingError
 from unbraid.nn.encoder import Batch
 from unbraid.progress import progress_bar
-from unbraid.training.checkpoint import load_checkpoint, save_checkpoint
+from unbraid.training.checkpoint import NAME, load_checkpoint, save_checkpoint
 from unbraid.training.config import LoopConfig
 
 logger = logging.getLogger("unbraid")
@@ -46,17 +47,28 @@ class Objective(Protocol):
 
 
 def fit(
-    model: nn.Module, objective: Objective, config: LoopConfig, folder: Path, *, seed: int
+    model: nn.Module,
+    objective: Objective,
+    config: LoopConfig,
+    folder: Path,
+    *,
+    seed: int,
+    doubled: Collection[str] = (),
 ) -> None:
     """Train `model` in place, going on from the checkpoint in `folder` if there is one.
 
     TensorBoard logs go to that folder too. The model is left in evaluation mode.
+
+    Args:
+        doubled: Parameters whose names hold one of these get twice their learning rate.
     """
-    accelerator = Accelerator(mixed_precision=config.mixed_precision)
+    # Which weights take part differs from stage to stage.
+    sharing = DistributedDataParallelKwargs(find_unused_parameters=True)
+    accelerator = Accelerator(mixed_precision=config.mixed_precision, kwargs_handlers=[sharing])
     per_epoch = objective.steps_per_epoch / accelerator.num_processes
     total = config.steps or math.ceil(config.epochs * per_epoch)
-    checkpoint = folder / "checkpoint.safetensors"
-    optimizer = _optimizer(model.to(accelerator.device), config)
+    checkpoint = folder / NAME
+    optimizer = _optimizer(model.to(accelerator.device), config, doubled)
     done = load_checkpoint(checkpoint, model, optimizer) if checkpoint.exists() else 0
     if done:
         logger.info("%s: resuming after step %d of %d", folder.name, done, total)
@@ -70,7 +82,7 @@ def fit(
                 rng = np.random.default_rng([seed, step, accelerator.process_index])
                 torch.manual_seed(int(rng.integers(2**62)))
                 for group in optimizer.param_groups:
-                    group["lr"] = config.learning_rate * _schedule(step, total, config.warmup)
+                    group["lr"] = group["peak"] * _schedule(step, total, config.warmup)
                 batch = {k: v.to(accelerator.device) for k, v in objective.batch(rng).items()}
 
                 losses = objective.losses(wrapped.train(), batch)
@@ -86,29 +98,43 @@ def fit(
                 stepper.zero_grad()
 
                 advance(1)
-                if log is None:
-                    continue
-                for name, value in losses.items():
-                    log.add_scalar(f"loss/{name}", value.item(), step)
+                if log:
+                    for name, value in losses.items():
+                        log.add_scalar(f"loss/{name}", value.item(), step)
                 if step % config.checkpoint_every == 0 or step == total:
-                    save_checkpoint(checkpoint, step, model, optimizer)
-                    _report(objective, model, log, f"{folder.name}, step {step} of {total}", step)
+                    # Every process validates, since an objective may share that work out.
+                    with torch.no_grad():
+                        scores = objective.validate(model.eval())
+                    if log:
+                        _report(scores, log, f"{folder.name}, step {step} of {total}", step)
+                        save_checkpoint(checkpoint, step, model, optimizer)
     finally:
         if log is not None:
             log.close()
     accelerator.wait_for_everyone()
+    accelerator.unwrap_model(wrapped, keep_fp32_wrapper=False)
     model.eval()
 
 
-def _optimizer(model: nn.Module, config: LoopConfig) -> torch.optim.Optimizer:
+def _optimizer(
+    model: nn.Module, config: LoopConfig, doubled: Collection[str]
+) -> torch.optim.Optimizer:
     """Decay only the matrices of linear layers: φ, norms and biases are not centred on zero."""
     matrices = {id(part.weight) for part in model.modules() if isinstance(part, nn.Linear)}
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    members: dict[tuple[bool, float], list[nn.Parameter]] = {}
+    for name, parameter in model.named_parameters():
+        rate = config.backbone_learning_rate if ".backbone." in name else config.learning_rate
+        rate *= 2 if any(part in name for part in doubled) else 1
+        members.setdefault((id(parameter) not in matrices, rate), []).append(parameter)
     groups = [
-        {"params": [p for p in trained if id(p) in matrices], "weight_decay": config.weight_decay},
-        {"params": [p for p in trained if id(p) not in matrices], "weight_decay": 0.0},
+        {
+            "params": members[spared, rate],
+            "peak": rate,
+            "weight_decay": config.weight_decay * (not spared),
+        }
+        for spared, rate in sorted(members)
     ]
-    return torch.optim.AdamW(groups, lr=config.learning_rate, fused=True)
+    return torch.optim.AdamW(groups, fused=True)
 
 
 def _schedule(step: int, total: int, warmup: float) -> float:
@@ -116,11 +142,7 @@ def _schedule(step: int, total: int, warmup: float) -> float:
     return min(step / rising, (total - step + 1) / (total - rising + 1))
 
 
-def _report(
-    objective: Objective, model: nn.Module, log: SummaryWriter, title: str, step: int
-) -> None:
-    with torch.no_grad():
-        scores = objective.validate(model.eval())
+def _report(scores: dict[str, float], log: SummaryWriter, title: str, step: int) -> None:
     for name, score in scores.items():
         log.add_scalar(f"dev/{name}", score, step)
     if scores:

@@ -10,7 +10,8 @@ from accelerate import PartialState
 from filelock import FileLock, Timeout
 
 from unbraid.errors import OutputError, TrainingError
-from unbraid.files import replacing
+from unbraid.files import write_whole
+from unbraid.training.checkpoint import NAME
 
 _STATE = "training"
 _IDENTITY = "run.json"
@@ -39,11 +40,10 @@ def open_run(output: Path, identity: Mapping[str, Any]) -> Iterator[Path]:
     except OSError as error:
         raise OutputError(f"cannot write {output}: {error.strerror}") from error
     with lock:
-        if any(state.glob("*/checkpoint.safetensors")):
+        if any(state.rglob(NAME)):
             _check_same(state / _IDENTITY, identity, output)
         else:
-            with replacing(state / _IDENTITY) as draft:
-                draft.write_text(json.dumps(identity, indent=2) + "\n", "utf-8")
+            write_whole(state / _IDENTITY, json.dumps(identity, indent=2).encode())
         processes.wait_for_everyone()
         yield state
 

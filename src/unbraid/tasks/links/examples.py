@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from unbraid.datasets import LabelledChannel
+from unbraid.tasks.links.text import TextColumns
 from unbraid.threader.graph_cues import LOOKAHEAD
 from unbraid.threader.message_cues import Describer
 from unbraid.threader.pair_cues import HISTORY, NO_CANDIDATE, Pairs, describe_pairs
 from unbraid.threader.table import Array, Table, join, length, take
-from unbraid.threader.vectors import Embedder
 
-_BLOCK = 256
+BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -39,41 +40,40 @@ class Examples:
         return Pairs(self.table["lags"][rows], self.table["pair_cues"][rows])
 
 
-def blocks(size: int, context: int) -> Iterator[tuple[slice, int]]:
+def blocks(size: int, context: int, step: int = BLOCK) -> Iterator[tuple[slice, int]]:
     """Cover `size` rows with windows. Yield each one, and where in it the new rows start."""
-    for start in range(0, size, _BLOCK):
+    for start in range(0, size, step):
         first = max(start - context, 0)
-        yield slice(first, min(start + _BLOCK, size)), start - first
+        yield slice(first, min(start + step, size)), start - first
+
+
+def candidate_columns(table: Table) -> Table:
+    """Return every row's candidates as `lags`, with their `pair_cues` in half precision."""
+    parts = []
+    for window, start in blocks(length(table), HISTORY):
+        pairs = describe_pairs(take(table, window), start, window.stop - window.start)
+        parts.append({"lags": pairs.lags, "pair_cues": pairs.cues.astype(np.float16)})
+    return join(parts)
 
 
 def make_examples(
-    channels: Iterable[LabelledChannel], embedder: Embedder, *, single_thread: bool = False
+    channels: Iterable[LabelledChannel], text: TextColumns, *, single_thread: bool = False
 ) -> Examples | None:
     """Return the channels' examples, or None if no spoken message has a label.
 
     Where the labels show no thread start at all, as in an export that records only replies,
     starting a thread does not compete: otherwise the model would learn never to start one.
     """
-    tables, bodies, parents = [], [], []
-    for channel in channels:
-        table, texts, lags = _rows(channel)
-        tables.append(table)
-        bodies += texts
-        parents += lags
-    if not bodies:
+    parts = [part for channel in channels if (part := _rows(channel))]
+    if not parts:
         return None
-    table = join(tables)
-    table["vectors"] = embedder.embed(bodies)
-
-    parts = []
-    for window, start in blocks(len(bodies), HISTORY):
-        pairs = describe_pairs(take(table, window), start, window.stop - window.start)
-        parts.append({"lags": pairs.lags, "pair_cues": pairs.cues.astype(np.float16)})
-    table |= join(parts)
+    tables, texts, bodies, parents = zip(*parts, strict=True)
+    table = join(tables) | text([*chain(*texts)], [*chain(*bodies)])
+    table |= candidate_columns(table)
 
     lags, thread = table["lags"], table.pop("thread")
     exact = np.zeros(lags.shape, bool)
-    for row, known in enumerate(parents):
+    for row, known in enumerate(chain(*parents)):
         for lag in known:
             exact[row] |= lags[row] == lag
     others = np.arange(len(lags))[:, None] - np.maximum(lags, 0)
@@ -88,16 +88,16 @@ def make_examples(
     return Examples(table | {"gold": gold, "kin": kin, "allowed": allowed})
 
 
-def _rows(channel: LabelledChannel) -> tuple[Table, list[str], list[list[int]]]:
-    """Return the labelled rows with their context: table, texts, and the parents' lags."""
+def _rows(channel: LabelledChannel) -> tuple[Table, list[str], list[str], list[list[int]]] | None:
+    """Return the labelled rows with their context: table, texts, bodies and the parents' lags."""
     spoken = [n for n, message in enumerate(channel.messages) if message.kind != "system"]
     row_of = {position: row for row, position in enumerate(spoken)}
     labelled = [row_of[position] for position in channel.labelled if position in row_of]
     if not labelled:
-        return {}, [], []
+        return None
     kept = slice(max(labelled[0] - HISTORY, 0), labelled[-1] + 1 + LOOKAHEAD)
     spoken = spoken[kept]
-    table, bodies, _ = Describer().describe(channel.messages[: spoken[-1] + 1])
+    table, texts, bodies, _ = Describer().describe(channel.messages[: spoken[-1] + 1])
     table = take(table, kept)
     index = np.arange(length(table))
     table |= {
@@ -110,4 +110,4 @@ def _rows(channel: LabelledChannel) -> tuple[Table, list[str], list[list[int]]]:
     lags = [
         [row_of[n] - row_of[p] for p in channel.parents.get(n, ()) if p in row_of] for n in spoken
     ]
-    return table, bodies[kept], lags
+    return table, texts[kept], bodies[kept], lags

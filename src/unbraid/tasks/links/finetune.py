@@ -1,4 +1,4 @@
-"""`finetune links`: train the draft pass, then the GIFT pass on the draft's own graphs."""
+"""`finetune links`: from labelled chat to a model folder."""
 
 import hashlib
 import logging
@@ -7,6 +7,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import PartialState
@@ -17,21 +18,15 @@ from unbraid.datasets.variations import vary
 from unbraid.errors import TrainingError
 from unbraid.nn import Linker
 from unbraid.progress import tracked
-from unbraid.tasks.links.card import model_card
+from unbraid.tasks.links.card import model_card, public_name
 from unbraid.tasks.links.examples import Examples, make_examples
-from unbraid.tasks.links.objective import (
-    LinkObjective,
-    all_logits,
-    scored_logits,
-    surprise,
-    with_draft,
-)
-from unbraid.tasks.links.recipe import DEFAULT_BACKBONE, DEFAULT_SHAPES, LinksRecipe, Stage
-from unbraid.tasks.links.storage import load_linker, save_linker
+from unbraid.tasks.links.objective import scored_logits, surprise
+from unbraid.tasks.links.passes import train_passes
+from unbraid.tasks.links.recipe import LinksRecipe, default_shape
+from unbraid.tasks.links.storage import load_linker, new_linker, save_linker
+from unbraid.tasks.links.text import TextColumns
 from unbraid.threader.config import Decoding, ModelConfig
 from unbraid.threader.folder import locate
-from unbraid.threader.vectors import Embedder
-from unbraid.training.loop import fit
 from unbraid.training.run import open_run
 from unbraid.training.vector_cache import cached_embedder
 
@@ -45,34 +40,19 @@ Splits = dict[tuple[str, str], list[LabelledChannel]]
 def finetune_links(recipe: LinksRecipe, output: str | os.PathLike[str]) -> None:
     """Train a linker and write its model folder. Run again on the same folder, it resumes."""
     splits = _load(recipe)
-    linker, config, embedder = _start(recipe)
+    linker, config = _start(recipe)
     identity = asdict(recipe) | {"labels": _fingerprint(splits), "weights": config.checksums}
-    identity["data"] = [source | {"source": None} for source in identity["data"]]
+    identity["data"] = [asdict(source) | {"source": None} for source in recipe.data]
 
     with open_run(Path(output), identity) as state:
-        train, dev = _examples(recipe, splits, embedder)
-        shares = [s.weight * len(e.trainable) for s, e in zip(recipe.data, train, strict=True)]
-        for name, link_pass in linker.items():
-            if name == "refine":
-                for sets in (train, dev):
-                    for index, examples in enumerate(sets):
-                        sets[index] = with_draft(examples, all_logits(linker["draft"], examples))
-            stage: Stage = getattr(recipe, name)
-            objective = LinkObjective(
-                train,
-                shares,
-                dev,
-                windows=stage.windows,
-                window_length=stage.window_length,
-                thread_loss=stage.thread_loss,
-                live_share=stage.live_share,
-            )
-            fit(link_pass, objective, stage, state / name, seed=recipe.seed)
-
+        train, dev = _examples(recipe, splits, TextColumns(cached_embedder(config.vectors), linker))
+        stages = {"draft": recipe.draft, "refine": recipe.refine}
+        weights = [source.weight for source in recipe.data]
+        train_passes(linker, stages, train, dev, state, seed=recipe.seed, weights=weights)
         if PartialState().is_main_process:
-            config = replace(config, decoding=_calibrate(link_pass, dev, config.decoding))
-            card = model_card(recipe, config, [len(examples.trainable) for examples in train])
-            save_linker(linker, config, Path(output), card)
+            decoding = _calibrate(linker.refine or linker.draft, dev, config.decoding)
+            card = _card(recipe, config, train)
+            save_linker(linker, replace(config, decoding=decoding), Path(output), card)
 
 
 def _load(recipe: LinksRecipe) -> Splits:
@@ -86,36 +66,45 @@ def _load(recipe: LinksRecipe) -> Splits:
     }
 
 
-def _start(recipe: LinksRecipe) -> tuple[Linker, ModelConfig, Embedder]:
+def _start(recipe: LinksRecipe) -> tuple[Linker, ModelConfig]:
     """Return the linker before training: new, or with the passes that `start_from` has."""
     old, base = load_linker(locate(recipe.start_from)) if recipe.start_from else (None, None)
-    if base and recipe.backbone not in (None, base.backbone):
-        raise TrainingError(f"{recipe.start_from} was trained on the backbone {base.backbone}")
-    embedder = cached_embedder(base.backbone if base else recipe.backbone or DEFAULT_BACKBONE)
+    asked = {
+        "encoder": recipe.encoder,
+        "backbone": recipe.backbone,
+        "draft": recipe.draft.model,
+        "refine": recipe.refine.model,
+    }
+    settled: dict[str, Any] = {}
+    for name, value in asked.items():
+        inherited = getattr(base, name, None)
+        if value and inherited and value != inherited:
+            raise TrainingError(f"the {name} asked for is not that of {recipe.start_from}")
+        settled[name] = inherited or value
 
-    shapes = {}
-    for name in list(DEFAULT_SHAPES)[: recipe.passes or (len(base.passes) if base else 2)]:
-        asked, inherited = getattr(recipe, name).model, base and base.passes.get(name)
-        if asked and inherited and asked != inherited:
-            raise TrainingError(f"{name}.model differs from that of {recipe.start_from}")
-        shapes[name] = inherited or asked or DEFAULT_SHAPES[name]
-    config = ModelConfig(
-        backbone=embedder.name,
-        vector_width=embedder.width,
-        draft=shapes["draft"],
-        refine=shapes.get("refine"),
-        decoding=recipe.decoding or (base.decoding if base else Decoding()),
-        checksums=base.checksums if base else {},
+    by_token = settled["encoder"] == "token"
+    passes = recipe.passes or (len(base.passes) if base else 2 - by_token)
+    if by_token and passes == 2:
+        raise TrainingError("a token model has one pass, so it takes no predicted graph")
+    decoding = recipe.decoding or (base.decoding if base else Decoding())
+    if old and base and by_token:
+        return old, replace(base, decoding=decoding)
+    linker, config = new_linker(
+        settled["backbone"],
+        draft=settled["draft"] or default_shape("draft"),
+        refine=(settled["refine"] or default_shape("refine")) if passes == 2 else None,
+        tokens=recipe.tokens if by_token else None,
+        decoding=decoding,
+        seed=recipe.seed,
     )
-    torch.manual_seed(recipe.seed)
-    linker = Linker(config)
-    if old is not None:
+    if old and base:
         linker.load_state_dict(old.state_dict(), strict=False)
-    return linker, config, embedder
+        config = replace(config, checksums=base.checksums)
+    return linker, config
 
 
 def _examples(
-    recipe: LinksRecipe, splits: Splits, embedder: Embedder
+    recipe: LinksRecipe, splits: Splits, text: TextColumns
 ) -> tuple[list[Examples], list[Examples]]:
     train, dev = [], {}
     for number, source in enumerate(recipe.data):
@@ -124,7 +113,7 @@ def _examples(
             channels, f"preparing data set {number + 1}", len(channels), unit="channels"
         )
         varied = vary(channels_read, source, random.Random(f"{recipe.seed} {number}"))
-        examples = make_examples(varied, embedder, single_thread=source.single_thread)
+        examples = make_examples(varied, text, single_thread=source.single_thread)
         if examples is None or not len(examples.trainable):
             raise TrainingError(f"{source.source} has no labelled messages in its train split")
         logger.info("%s: %d training examples", source.source, len(examples.trainable))
@@ -132,9 +121,7 @@ def _examples(
         held_out = splits.get((source.source, "dev"))
         # A folder with no splits gives the same logs for each.
         if source.validate and held_out and held_out != channels and source.source not in dev:
-            dev[source.source] = make_examples(
-                held_out, embedder, single_thread=source.single_thread
-            )
+            dev[source.source] = make_examples(held_out, text, single_thread=source.single_thread)
     return train, [examples for examples in dev.values() if examples and len(examples.trainable)]
 
 
@@ -146,6 +133,15 @@ def _calibrate(link_pass: torch.nn.Module, dev: Sequence[Examples], start: Decod
     logits, gold = map(torch.cat, zip(*(scored_logits(link_pass, e) for e in dev), strict=True))
     best = minimize_scalar(lambda t: surprise(logits / t, gold).sum().item(), bounds=(0.5, 4.0))
     return replace(start, temperature=round(float(best.x), 2))
+
+
+def _card(recipe: LinksRecipe, config: ModelConfig, train: Sequence[Examples]) -> str:
+    start = f" from `{public_name(recipe.start_from)}`" if recipe.start_from else ""
+    facts = [f"Trained on labels{start}, with seed {recipe.seed}"]
+    for data, examples in zip(recipe.data, train, strict=True):
+        kind, _, path = data.source.partition(":")
+        facts.append(f"{len(examples.trainable):,} examples from `{kind}:{Path(path).name}`")
+    return model_card(config, facts)
 
 
 def _fingerprint(splits: Splits) -> str:

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from unbraid.nn.encoder import Batch
+from unbraid.nn.encoder import Batch, collate
 from unbraid.nn.graph_predictor import IMPOSSIBLE
-from unbraid.tasks.links.examples import Examples, blocks
+from unbraid.tasks.links.examples import BLOCK, Examples, blocks
 from unbraid.threader.graph_cues import (
     LOOKAHEAD,
     Draft,
@@ -18,16 +18,18 @@ from unbraid.threader.graph_cues import (
     with_graph_cues,
 )
 from unbraid.threader.inputs import pass_inputs
-from unbraid.threader.pair_cues import HISTORY, NO_CANDIDATE
+from unbraid.threader.pair_cues import HISTORY
 from unbraid.threader.table import Table, join, length, take
 
-_LABELS = ("gold", "kin", "allowed")
+_LABELS = ("gold", "kin", "allowed", "posterior")
 _PER_CANDIDATE = (*_LABELS, "lags", "pair_cues")
 
 
 @dataclass(frozen=True)
 class LinkObjective:
     """An `Objective` whose batches are windows of consecutive messages.
+
+    Where the examples have a `posterior` column, the pass learns that in place of `gold`.
 
     Attributes:
         weights: How often each training set is drawn from.
@@ -65,10 +67,15 @@ class LinkObjective:
 
     def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
         logits = model(batch).float().masked_fill(~batch["allowed"], IMPOSSIBLE)
-        count = batch["gold"].any(-1).sum().clamp(min=1)
+        # A label that the pass cannot reach, such as a start where it has none, teaches nothing.
+        gold, kin = (batch[name] & (logits > IMPOSSIBLE / 2) for name in ("gold", "kin"))
+        count = gold.any(-1).sum().clamp(min=1)
+        if "posterior" in batch:
+            targets = nn.functional.normalize(batch["posterior"] * gold, p=1, dim=-1)
+            return {"link": -(targets * logits.log_softmax(-1)).sum() / count}
         return {
-            "link": surprise(logits, batch["gold"]).sum() / count,
-            "thread": surprise(logits, batch["kin"]).sum() / count * self.thread_loss,
+            "link": surprise(logits, gold).sum() / count,
+            "thread": surprise(logits, kin).sum() / count * self.thread_loss,
         }
 
     def validate(self, model: nn.Module) -> dict[str, float]:
@@ -93,7 +100,9 @@ def all_logits(model: nn.Module, examples: Examples) -> Tensor:
     device = next(model.parameters()).device
     parts = []
     with torch.no_grad():
-        for window, start in blocks(length(examples.table), 0):
+        for window, start in blocks(
+            length(examples.table), 0, 16 if "tokens" in examples.table else BLOCK
+        ):
             rows = slice(window.start + start, window.stop)
             batch = _collate([_window(examples, rows, LOOKAHEAD, HISTORY * 3 // 2)])
             parts.append(model({name: value.to(device) for name, value in batch.items()})[0])
@@ -107,7 +116,7 @@ def scored_logits(model: nn.Module, examples: Examples) -> tuple[Tensor, Tensor]
     logits = all_logits(model, examples).masked_fill(
         ~torch.from_numpy(table["allowed"]), IMPOSSIBLE
     )
-    return logits[rows], torch.from_numpy(table["gold"][rows])
+    return logits[torch.from_numpy(rows)], torch.from_numpy(table["gold"][rows])
 
 
 def with_draft(examples: Examples, logits: Tensor) -> Examples:
@@ -119,7 +128,9 @@ def with_draft(examples: Examples, logits: Tensor) -> Examples:
         draft = Draft(examples.pairs(rows), probabilities[rows])
         columns = draft_columns(take(table, window), parts[-1] if parts else {}, draft)
         kept = np.arange(rows.start, rows.stop)[:, None], shortlist(draft)[1]
-        parts.append(columns | {name: table[name][kept] for name in _PER_CANDIDATE})
+        parts.append(
+            columns | {name: table[name][kept] for name in _PER_CANDIDATE if name in table}
+        )
     return Examples(table | join(parts))
 
 
@@ -132,15 +143,9 @@ def _window(examples: Examples, rows: slice, lookahead: int, context: int) -> Ta
         room = np.minimum(table["following"], np.arange(length(table))[::-1])
         table["ahead"] = np.minimum(room, lookahead)
         pairs = with_graph_cues(table, start, pairs)
-    return pass_inputs(table, start, pairs) | {name: examples.table[name][rows] for name in _LABELS}
+    labels = {name: examples.table[name][rows] for name in _LABELS if name in table}
+    return pass_inputs(table, start, pairs) | labels
 
 
 def _collate(windows: Sequence[Table]) -> dict[str, Tensor]:
-    return {
-        name: nn.utils.rnn.pad_sequence(
-            [torch.from_numpy(np.ascontiguousarray(window[name])) for window in windows],
-            batch_first=True,
-            padding_value=NO_CANDIDATE if name in ("candidates", "parents") else 0,
-        )
-        for name in windows[0]
-    }
+    return collate(windows, padded_with_minus_one=("candidates", "parents", "tokens"))

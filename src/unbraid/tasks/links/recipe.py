@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from unbraid.datasets.variations import Variation
-from unbraid.settings import require
-from unbraid.threader.config import Decoding, PassConfig
-from unbraid.threader.vectors import MINILM
+from unbraid.settings import require, require_choice
+from unbraid.threader.config import Decoding, PassConfig, TokenConfig
 from unbraid.training.config import LoopConfig
 
 
@@ -35,14 +34,17 @@ class Stage(LoopConfig):
     """The training of one pass. `LinkObjective` explains the last four."""
 
     model: PassConfig | None = None
-    windows: int = 4
-    window_length: int = 64
+    windows: int | None = None
+    window_length: int | None = None
     thread_loss: float = 0.5
     live_share: float = 0.3
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(min(self.windows, self.window_length) > 0, "windows must be positive in size")
+        for name in ("windows", "window_length"):
+            require(
+                getattr(self, name) is None or getattr(self, name) > 0, f"{name} must be positive"
+            )
         require(self.thread_loss >= 0, "thread_loss must be 0 or more")
         require(0 <= self.live_share <= 1, "live_share must be between 0 and 1")
 
@@ -53,7 +55,9 @@ class LinksRecipe:
 
     Attributes:
         start_from: A shipped name, model folder or hub id to go on training.
-        backbone: Sentence vectors: `hashed`, or the hub id or folder of an ONNX encoder.
+        encoder: `message` or `token`.
+        backbone: For `message`, sentence vectors: `hashed`, or the hub id or folder of an ONNX
+            encoder. For `token`, a Hugging Face encoder.
         passes: 1 for the draft alone, 2 to refine it with GIFT.
         decoding: Its temperature is replaced by the one that fits the dev data best.
     """
@@ -61,19 +65,20 @@ class LinksRecipe:
     data: tuple[DataSource, ...] = ()
     seed: int = 0
     start_from: str | None = None
+    encoder: str | None = None
     backbone: str | None = None
+    tokens: TokenConfig = TokenConfig()
     passes: int | None = None
     draft: Stage = Stage()
-    refine: Stage = Stage(epochs=3.0, learning_rate=2e-3, windows=2, window_length=128)
+    refine: Stage = Stage(epochs=3.0, learning_rate=2e-3)
     decoding: Decoding | None = None
 
     def __post_init__(self) -> None:
+        require_choice("encoder", self.encoder or "message", "message", "token")
         require(self.passes in (None, 1, 2), "passes must be 1 or 2")
         require(self.seed >= 0, "seed must be 0 or more")
 
 
-DEFAULT_BACKBONE = MINILM
-DEFAULT_SHAPES = {
-    "draft": PassConfig(pair_width=64),
-    "refine": PassConfig(layers=1, pair_width=128),
-}
+def default_shape(name: str) -> PassConfig:
+    """The shape of the `draft` or `refine` pass, where a recipe gives none."""
+    return PassConfig(pair_width=64) if name == "draft" else PassConfig(layers=1, pair_width=128)

@@ -1,0 +1,74 @@
+import pytest
+import torch
+from backbones import FAMILIES, tiny_backbone
+
+from unbraid import ModelError
+from unbraid.nn.backbones import load_mlm_head, load_token_encoder, tokenise
+from unbraid.threader.config import TokenConfig
+
+TEXTS = ["the kernels", "try again", "works"]
+SPEAKERS = torch.tensor([[70, 30, 70]])
+WRITTEN = "[CLS] #speaker1#: the kernels [SEP] #speaker2#: try again [SEP] #speaker1#: works [SEP]"
+
+
+def load(tmp_path, family="bert", **limits):
+    return load_token_encoder(tiny_backbone(tmp_path, family), TokenConfig(**limits)).eval()
+
+
+def dialogue(encoder, texts=TEXTS):
+    tokens = torch.from_numpy(tokenise(encoder, texts)[0])[None]
+    return {"tokens": tokens, "real": torch.ones(1, len(texts), dtype=torch.bool)}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_unmarked_and_padded_it_equals_its_backbone_on_the_written_dialogue(tmp_path, family):
+    encoder = load(tmp_path, family)
+    batch = {name: torch.cat([value] * 2) for name, value in dialogue(encoder).items()}
+    batch["real"][1, 2] = False
+    found = encoder(batch, speakers=SPEAKERS.expand(2, 3))
+
+    ids = encoder.tokenizer(WRITTEN, add_special_tokens=False, return_tensors="pt").input_ids
+    whole, shorter = (encoder.backbone(part).last_hidden_state[0] for part in (ids, ids[:, :18]))
+    spans = [whole[1:10], whole[10:18], whole[18:]]
+    torch.testing.assert_close(found[0], torch.stack([span.mean(0) for span in spans]))
+    torch.testing.assert_close(found[1, 1], shorter[10:].mean(0))
+
+
+def test_the_addressee_and_the_response_segment_cover_their_spans(tmp_path):
+    encoder, seen = load(tmp_path), {}
+    encoder.backbone.register_forward_pre_hook(
+        lambda _, __, named: seen.update(named), with_kwargs=True
+    )
+    batch = dialogue(encoder) | {"response": torch.tensor([[False, False, True]])}
+    encoder(batch, speakers=SPEAKERS)
+    unmarked = seen["inputs_embeds"]
+    encoder(batch, speakers=SPEAKERS, marked=torch.tensor([[False, True, False]]))
+    assert (seen["inputs_embeds"] != unmarked).any(2)[0].tolist() == [0] * 10 + [1] * 8 + [0] * 7
+    assert seen["token_type_ids"][0].tolist() == [0] * 18 + [1] * 7
+
+
+def test_long_dialogues_lose_their_start(tmp_path):
+    encoder = load(tmp_path, max_tokens=14, message_tokens=4)
+    assert encoder.encode(dialogue(encoder), speakers=SPEAKERS).present.tolist() == [[0, 1, 1]]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_masked_tokens_reach_a_tied_head(tmp_path, family):
+    encoder = load(tmp_path, family)
+    masked = torch.zeros(1, 3, 65, dtype=torch.bool)
+    masked[0, 1, [0, 2]] = True
+    encoded = encoder.encode(dialogue(encoder) | {"masked": masked}, speakers=SPEAKERS)
+    assert encoder.tokenizer.convert_ids_to_tokens(encoded.masked_ids) == ["##2", "again"]
+    head, words = load_mlm_head(str(tmp_path), encoder), encoder.backbone.get_input_embeddings()
+    assert head(encoded.masked_states).shape == (2, words.num_embeddings)
+    assert any(parameter is words.weight for parameter in head.parameters())
+
+
+def test_special_tokens_in_chat_stay_text(tmp_path):
+    encoder = load(tmp_path)
+    assert encoder.tokenizer.sep_token_id not in tokenise(encoder, ["try [SEP] \ud800"])[0]
+
+
+def test_a_missing_backbone_is_named(tmp_path):
+    with pytest.raises(ModelError, match="cannot use the encoder"):
+        load_token_encoder(str(tmp_path), TokenConfig())
