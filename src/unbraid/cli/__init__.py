@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from unbraid import __version__
-from unbraid.cli import evaluate, finetune, threads
+from unbraid.cli import evaluate, threads, train
 from unbraid.cli.console import ConsoleHandler
 from unbraid.errors import UnbraidError
 
@@ -20,7 +20,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (threads.threads, threads.convert, evaluate.evaluate, finetune.finetune):
+for command in (
+    threads.threads,
+    threads.convert,
+    evaluate.evaluate,
+    train.pretrain,
+    train.finetune,
+):
     app.command()(command)
 
 

@@ -9,7 +9,7 @@ from typer import Option
 
 from unbraid.cli import options as o
 from unbraid.errors import InputError
-from unbraid.files import refuse_overwriting, replacing
+from unbraid.files import refuse_overwriting, write_whole
 
 if TYPE_CHECKING:
     from unbraid.evaluation.links import Scores
@@ -32,9 +32,7 @@ class Split(StrEnum):
 
 def evaluate(
     task: o.TaskName,
-    data: Annotated[
-        str, Option(metavar="KIND:PATH", help="irc:FOLDER, or chat:EXPORT with known replies.")
-    ],
+    data: Annotated[str, Option(metavar="KIND:PATH", help=o.DATA_KINDS)],
     model: o.Model = None,
     split: Annotated[Split, Option(help="Which part of the data to score.")] = Split.test,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Score only the first N.")] = None,
@@ -61,8 +59,7 @@ def evaluate(
         single_thread=single_thread,
     )
     if predictions:
-        with replacing(predictions) as draft:
-            draft.write_text("".join(json.dumps(r) + "\n" for r in result.predictions), "utf-8")
+        write_whole(predictions, "".join(json.dumps(r) + "\n" for r in result.predictions).encode())
 
     count = len(result.predictions)
     if as_json:

@@ -16,6 +16,8 @@ class DateOrder(StrEnum):
     ymd = "ymd"
 
 
+DATA_KINDS = "irc:FOLDER, molweni:FOLDER, or chat:EXPORT with known replies."
+
 TaskName = Annotated[Task, Argument(metavar="TASK", help="links: which message answers which.")]
 Model = Annotated[
     str | None,

@@ -1,0 +1,123 @@
+from dataclasses import replace
+from math import log
+
+import numpy as np
+import pytest
+import torch
+from backbones import tiny_backbone
+
+from unbraid.nn.backbones import load_token_encoder
+from unbraid.pretraining import masking, monitor, posterior
+from unbraid.pretraining.m_step import graph_loss
+from unbraid.pretraining.model import ancestors
+from unbraid.pretraining.recipe import Inference, Prior
+from unbraid.threader.config import TokenConfig
+
+NEVER = -np.inf
+
+
+def test_the_posterior_is_the_prior_times_the_likelihood_ratio():
+    scores = np.log([[0.5, 0.25, 0.25]]) + np.array([[0, log(6), NEVER]])
+    assert posterior.posterior(scores)[0] == pytest.approx([0.25, 0.75, 0])
+
+
+@pytest.mark.parametrize(("measure", "expected"), [("min-max", 1 / 4), ("average", 1 / 2)])
+def test_confidence(measure, expected):
+    scores = np.array([[-1, 3, NEVER, 2, 0], [2, 2, 2, NEVER, NEVER]], float)
+    assert posterior.confidence(scores, measure) == pytest.approx([expected, 0])
+
+
+def test_the_confident_half():
+    rng, turns = np.random.default_rng(0), np.arange(1, 41)
+    assert posterior.most_confident(turns[:4], np.array([9, 1, 4, 2, 3]), 0.5, rng).tolist() == [
+        2,
+        4,
+    ]
+    tied = posterior.most_confident(turns, np.zeros(41), 0.5, rng)
+    assert len(tied) == 20
+    assert tied.tolist() != turns[:20].tolist()
+
+
+def test_the_prior():
+    lags = np.array([[0, *(lag if lag <= row else -1 for lag in range(1, 5))] for row in range(5)])
+    table = {
+        "lags": lags,
+        "position": np.arange(5),
+        "person": np.array([1, 2, 3, 2, 3]),
+        "named": np.array([[0], [0], [0], [0], [1]]),
+        "single": np.ones(5, bool),
+    }
+    settings = Inference(single=Prior(recency=-1, stale=-3, own=-5, named=4))
+    expected = [NEVER, 0, -5, -3, 4 - log(2)]
+    assert posterior.log_prior(table, settings)[4] == pytest.approx(expected)
+    uniform = posterior.log_prior(table, replace(settings, prior=False, window=3, first_turn=4))
+    assert (uniform == 0).astype(int).tolist() == [
+        [1, 0, 0, 0, 0],
+        [0, 1, 0, 0, 0],
+        [0, 1, 0, 0, 0],
+        [0, 1, 1, 1, 0],
+        [0, 1, 1, 1, 0],
+    ]
+
+
+def test_the_temperature_falls_to_its_floor():
+    found = [posterior.temperature(n) for n in (1, 2, 3, 10, 11, 50)]
+    assert found == pytest.approx([10, 0.909, 0.476, 0.110, 0.1, 0.1], abs=1e-3)
+
+
+def test_kl_and_cross_entropy_pass_over_the_root():
+    logits = torch.tensor([[[0.0, -1e4, -1e4], [-1e4, log(3), 0.0]]])
+    prior = torch.tensor([[[1.0, 0, 0], [0, 0.4, 0.6]]])
+    kl = 0.75 * log(0.75 / 0.4) + 0.25 * log(0.25 / 0.6)
+    assert graph_loss(logits, prior).item() == pytest.approx(kl)
+    assert graph_loss(logits, prior, hard=True).item() == pytest.approx(log(4))
+
+
+def test_ancestors_end_in_a_zero_sink():
+    graph = torch.tensor([[0, 0, 0], [1, 0, 0], [0.25, 0.75, 0]])
+    chain = torch.cat(ancestors(graph, torch.tensor([[4.0], [8.0], [9.0]])), dim=1)
+    assert chain.tolist() == [[4, 0, 0], [8, 4, 0], [9, 7, 3]]
+
+
+def test_masking_rates():
+    rng, special = np.random.default_rng(0), np.arange(2_000) < 300
+    chosen = np.array([masking.mask_words(special, rng) for _ in range(30)])
+    assert chosen[:, special].mean() == pytest.approx(0.6, abs=0.02)
+    assert chosen[:, ~special].mean() == pytest.approx(0.15, abs=0.01)
+    for all_special, counts in ((True, {3, 4, 5, 6}), (False, {3, 4, 5, 6})):
+        found = {masking.mask_words(np.full(20, all_special), rng).sum() for _ in range(100)}
+        assert found <= counts
+        assert (6 if all_special else 3) in found
+
+
+def test_the_three_kinds_of_word_are_masked_whole(tmp_path, monkeypatch):
+    encoder = load_token_encoder(tiny_backbone(tmp_path), TokenConfig())
+    texts = ["the kernels ?", "ana try the kernels ?"]
+    table = masking.word_columns(encoder, texts, [texts[0], "try the kernels ?"])
+    monkeypatch.setattr(masking, "mask_words", lambda special, rng: special)
+    # The tag's number, then: ana, try, the, kernel, ##s, ?
+    assert masking.choose_masks(table, 1, 0, None)[:8].tolist() == [1, 1, 0, 0, 1, 1, 0, 0]
+
+
+HEALTHY = monitor.Measures(
+    stage=1, distances=(0, 60, 40), changed=5, nearest=80, nearest_by_chance=30, mrr=50, recall=35
+)
+
+
+@pytest.mark.parametrize(
+    ("change", "sign"),
+    [
+        ({"recall": 11}, "chance"),
+        ({"distances": (0, 100)}, "previous"),
+        ({"nearest": 35}, "nearest"),
+    ],
+)
+def test_collapse_is_noticed_without_labels(change, sign):
+    assert monitor.collapse(HEALTHY) is None
+    assert sign in monitor.collapse(replace(HEALTHY, **change))
+
+
+def test_a_plateau_is_three_chunks_with_no_new_best():
+    history = [replace(HEALTHY, changed=c, accuracy=a) for c, a in enumerate([5, 7, 6, 7, 6])]
+    assert [monitor.has_stalled(history[:n], 3, by_accuracy=True) for n in (4, 5)] == [False, True]
+    assert [monitor.has_stalled(history[:n], 3, by_accuracy=False) for n in (3, 4)] == [False, True]
