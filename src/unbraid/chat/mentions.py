@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -17,8 +18,10 @@ _MOST_NAMES = 4_000
 _MOST_WORDS = 30_000
 _MOST_CHARACTERS = 4_000
 _RECENT = 80
+_LONGEST_NAME = 100
 _TOKEN = re.compile(r"""@?[^\s,:;!?()"'<>@/，：、。！？]+""")
 _SEPARATOR = re.compile(r"\s*[:,;>，：、]+(?!/)\s*")
+_EDGE = re.compile(r"(?<=\S)(?!\w)")
 _DECORATION = re.compile(r"[\W_]+")
 
 T = TypeVar("T")
@@ -84,10 +87,9 @@ class Roster:
     def _learn(self, identity: str, name: str, person: int) -> None:
         _touch(self.people, identity, person)
         _touch(self.faces, str(person), (identity, name))
-        name = _lower(name).strip()
+        name, alias = (_cached_spellings if len(name) < _LONGEST_NAME else _spellings)(name)
         if not name:
             return
-        alias = name.split()[0] if " " in name else _DECORATION.sub("", name).rstrip("0123456789")
         if name not in self.names:
             for spelling in (name, alias):
                 if self.word_counts.get(spelling, 0) >= 3 and spelling not in self.aliases:
@@ -113,13 +115,15 @@ class Roster:
         spans: list[tuple[int, int]] = []
         named: list[int] = []
         addressed, marked, stranger, done = NOBODY, False, False, 0
-        for index, token in enumerate(_TOKEN.finditer(lower)):
+        for index, token in enumerate(self._tokens(lower)):
             word = token[0].rstrip(".")
             known = word in self.names or word in self.aliases
             if not (known or index == 0 or word[:1] == "@") or token.start() < done:
                 continue
             start, at = token.start(), word[:1] == "@"
             person, end, whole = self._match(lower, start + at, word[at:])
+            if at and (longer := self._longest(lower, start + 1, end)):
+                (person, end), whole = longer, True
             separator = _SEPARATOR.match(lower, end)
             opens = index == 0 and lower[:1] != "!"
             pointed = at or (opens and separator is not None)
@@ -143,6 +147,16 @@ class Roster:
         body = _cut(text, spans)
         return Mentions(addressed, named, marked, stranger, body, split_words(body))
 
+    def _tokens(self, lower: str) -> Iterable[re.Match[str]]:
+        """Return the text's tokens, or only the first if no other can be a name."""
+        if "@" not in lower:
+            later = _TOKEN.findall(lower)[1:]
+            if "." in lower:
+                later = [word.rstrip(".") for word in later]
+            if self.names.keys().isdisjoint(later) and self.aliases.keys().isdisjoint(later):
+                return islice(_TOKEN.finditer(lower), 1)
+        return _TOKEN.finditer(lower)
+
     def _match(self, lower: str, start: int, word: str) -> tuple[int, int, bool]:
         """Return the person named at `start`, where the name ends, and whether it is whole."""
         if word in self.aliases and lower.startswith(" ", start + len(word)):
@@ -154,6 +168,17 @@ class Roster:
         if word in self.names:
             return self.names[word], start + len(word), True
         return self.aliases.get(word, NOBODY), start + len(word), False
+
+    def _longest(self, lower: str, start: int, beyond: int) -> tuple[int, int] | None:
+        """Return the person and end of the longest name at `start` that ends past `beyond`.
+
+        After an `@`, a platform writes the display name in full, whatever marks it has in it.
+        """
+        ends = [edge.start() for edge in _EDGE.finditer(lower, beyond + 1, start + _LONGEST_NAME)]
+        for end in reversed(ends):
+            if person := self.names.get(lower[start:end]):
+                return person, end
+        return None
 
     def _by_prefix(self, word: str) -> int:
         """Return the latest person whose name `word` shortens or misspells."""
@@ -185,6 +210,15 @@ def hide_mentions(channel: Iterable[Message]) -> Iterator[Message]:
             yield message
         else:
             yield replace(message, text=roster.hear(message.text, speaker).body)
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    """Return the name as it is looked up, and its alias."""
+    name = _lower(name).strip()
+    return name, name.split()[0] if " " in name else _DECORATION.sub("", name).rstrip("0123456789")
+
+
+_cached_spellings = lru_cache(maxsize=_MOST_NAMES)(_spellings)
 
 
 def _lower(text: str) -> str:

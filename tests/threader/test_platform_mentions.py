@@ -1,0 +1,56 @@
+"""A mention must get from the export, through the reader, to the model."""
+
+import json
+
+import pytest
+
+from unbraid import read
+from unbraid.threader.message_cues import Describer
+
+NAMES = [
+    "Ana Silva",
+    "Ana da Silva e Costa",
+    "Dr. Who",
+    "O'Neil",
+    "Silva, Ana",
+    "🌸 Ana",
+    "田中 太郎",
+]
+
+
+def discord(people, before, after):
+    users = [{"id": f"10000{n}", "name": f"h{n}", "nickname": who} for n, who in enumerate(people)]
+    messages = [{"author": user, "content": "hello"} for user in users]
+    messages[-1] |= {"content": f"{before}<@100000>{after}", "mentions": users[:1]}
+    return {"guild": {}, "channel": {}, "messages": messages}
+
+
+def slack(people, before, after):
+    return [
+        {"type": "message", "ts": f"{n}.1", "user": f"U{n}", "user_profile": {"display_name": who}}
+        | {"text": f"{before}<@U0>{after}" if n == 2 else "hello"}
+        for n, who in enumerate(people)
+    ]
+
+
+def telegram(people, before, after):
+    mention = {"type": "mention_name", "text": "her", "user_id": 100000}
+    messages = [
+        {"id": n, "type": "message", "from": who, "from_id": f"user10000{n}"}
+        | {"text": [before, mention, after] if n == 2 else "hello"}
+        for n, who in enumerate(people)
+    ]
+    return {"name": "room", "type": "private_group", "id": 1, "messages": messages}
+
+
+@pytest.mark.parametrize("export", [discord, slack, telegram])
+@pytest.mark.parametrize("pseudonymise", [False, True])
+@pytest.mark.parametrize(("before", "after"), [("", " try again"), ("it is ", "'s turn")])
+def test_a_mention_addresses_its_speaker(tmp_path, export, pseudonymise, before, after):
+    for name in NAMES:
+        people = [name, f"{name.split()[0]} Other", "bo"]
+        (tmp_path / "chat").write_text(json.dumps(export(people, before, after)))
+        messages = list(read(tmp_path / "chat", format=export.__name__, pseudonymise=pseudonymise))
+        described = Describer().describe(messages)
+        assert described.addressees[2] == (messages[0].speaker_id, messages[0].speaker)
+        assert described.bodies[2] == (before + after).strip()
