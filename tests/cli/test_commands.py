@@ -78,6 +78,8 @@ def test_bad_input_gets_one_line_and_leaves_the_output_alone(tmp_path, content, 
         ["--format", "pdf"],
         ["--max-chars", "9"],
         ["--follow", "--lookahead", "2"],
+        ["--follow", "--jobs", "2"],
+        ["--reuse"],
     ],
 )
 def test_wrong_usage_is_status_2(arguments):

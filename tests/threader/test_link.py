@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from unbraid import Message
 from unbraid.chat.identity import without_links
 from unbraid.threader import state, stream
-from unbraid.threader import threader as threader_module
 
 
 def plain(length, **options):
@@ -22,7 +21,7 @@ def confidences(messages):
 
 def test_results_do_not_depend_on_how_the_stream_is_cut(threader, monkeypatch):
     whole = list(threader.link(plain(400)))
-    monkeypatch.setattr(threader_module, "_CHUNK", 23)
+    monkeypatch.setattr(stream, "BATCH", 23)
     pieces = list(threader.link(plain(400)))
     assert links(pieces) == links(whole)
     assert [message.confidence for message in pieces] == confidences(whole)
@@ -53,7 +52,7 @@ def test_a_channel_that_goes_quiet_does_not_hold_up_an_endless_stream(threader, 
     endless = (Message("bo", f"line {next(pulled)}", channel="busy") for _ in itertools.count())
     linked = threader.link(itertools.chain([Message("ana", "hi", channel="quiet")], endless))
     assert [message.channel for message in itertools.islice(linked, 2)] == ["quiet", "busy"]
-    assert next(pulled) < 600
+    assert next(pulled) <= 3 * stream.BATCH
 
 
 def test_a_given_reply_is_kept_however_far_back(threader):

@@ -101,8 +101,29 @@ class Identifier:
             logger.warning("channel %r, message %r: %s", message.channel, message.id, detail)
 
 
-def identify(messages: Iterable[Message]) -> Iterator[Message]:
+class Identified(Iterator[Message]):
+    """Messages that come straight from `identify`, and that nobody else holds.
+
+    Attributes:
+        whole: Whether none has been taken yet.
+    """
+
+    def __init__(self, messages: Iterator[Message]) -> None:
+        self._messages, self.whole = messages, True
+
+    def __next__(self) -> Message:
+        self.whole = False
+        return next(self._messages)
+
+
+def identify(messages: Iterable[Message], *, ignore_replies: bool = False) -> Iterator[Message]:
     """Pass a whole chat through an `Identifier`, and count its warnings at the end."""
+    done = isinstance(messages, Identified) and messages.whole
+    if ignore_replies:
+        messages = map(without_links, messages)
+    if done:
+        yield from messages
+        return
     identifier = Identifier(Ledger(capacity=40_000))
     yield from map(identifier, messages)
     for fault, count in identifier.faults.items():

@@ -1,6 +1,6 @@
 """Mappings that stay small in memory however long the chat is."""
 
-import json
+import pickle
 import sqlite3
 import weakref
 from collections import OrderedDict
@@ -10,7 +10,7 @@ from unbraid.errors import OutputError
 
 
 class Store(Protocol):
-    """Maps strings to JSON values. `get` gives None for a key that it does not have."""
+    """Maps strings to values. `get` gives None for a key that it does not have."""
 
     def get(self, key: str) -> Any: ...
 
@@ -38,7 +38,8 @@ class Ledger:
     """A `Store` that moves all but its newest entries to a temporary file.
 
     A given reply may point any distance back, so something must be known about every message.
-    SQLite deletes the file when the ledger is dropped or the process ends.
+    The file has no name, so its pickles come from nowhere else. SQLite deletes it when the ledger
+    is dropped or the process ends.
     """
 
     def __init__(self, capacity: int = 20_000) -> None:
@@ -51,7 +52,7 @@ class Ledger:
         if value is not None or self._older is None:
             return value
         row = self._older.execute("SELECT value FROM t WHERE key = ?", (_bytes(key),)).fetchone()
-        return json.loads(row[0]) if row else None
+        return pickle.loads(row[0]) if row else None
 
     def __setitem__(self, key: str, value: Any) -> None:
         if len(self._recent) >= self._capacity:
@@ -59,7 +60,7 @@ class Ledger:
         self._recent[key] = value
 
     def _spill(self) -> None:
-        rows = ((_bytes(key), json.dumps(value)) for key, value in self._recent.items())
+        rows = ((_bytes(key), pickle.dumps(value)) for key, value in self._recent.items())
         try:
             if self._older is None:
                 self._older = sqlite3.connect("", check_same_thread=False)

@@ -1,10 +1,12 @@
 """`unbraid threads` and `unbraid convert`."""
 
 import logging
+import os
 import signal
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,12 +16,17 @@ from unbraid.chat import Message
 from unbraid.chat.identity import without_links
 from unbraid.cli import options as o
 from unbraid.files import refuse_overwriting
-from unbraid.progress import tracked
+from unbraid.progress import watched
 
 if TYPE_CHECKING:
     from unbraid.threader import LiveThreader
 
 logger = logging.getLogger("unbraid")
+
+
+class Device(StrEnum):
+    cpu = "cpu"
+    cuda = "cuda"
 
 
 def threads(
@@ -33,6 +40,16 @@ def threads(
     ignore_replies: o.IgnoreReplies = False,
     single_thread: o.SingleThread = False,
     lookahead: o.Lookahead = None,
+    reuse: Annotated[
+        bool,
+        typer.Option(
+            "--reuse", help="Keep notes beside OUT, and next time thread only what is new."
+        ),
+    ] = False,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Run the model in N processes.")
+    ] = 1,
+    device: Annotated[Device, typer.Option(help="cuda needs onnxruntime-gpu.")] = Device.cpu,
     follow: Annotated[
         bool, typer.Option("--follow", help="Link lines as they arrive, like tail -f.")
     ] = False,
@@ -56,16 +73,29 @@ def threads(
         context.fail("--follow takes one input, and has no look-ahead")
     if state and not (follow and inputs == ["-"]):
         context.fail("--state needs --follow with - as the input: a file is read from its start")
+    if follow and (reuse or jobs > 1):
+        context.fail("--follow cannot go with --reuse or --jobs")
+    notes = _notes_path(context) if reuse else None
+    _share_the_cores()
     messages = _read(context, follow=follow)
-    if ignore_replies:
-        messages = map(without_links, messages)
 
     from unbraid.threader import Threader
 
-    threader = Threader.from_pretrained(model)
+    threader = Threader.from_pretrained(model, device=device.value)
     if not follow:
-        _write(context, threader.link(messages, lookahead=lookahead, single_thread=single_thread))
+        linked = threader.link(
+            messages,
+            lookahead=lookahead,
+            single_thread=single_thread,
+            ignore_replies=ignore_replies,
+            jobs=jobs,
+            reuse=notes,
+        )
+        with closing(linked):
+            _write(context, linked)
         return
+    if ignore_replies:
+        messages = map(without_links, messages)
     saved = state if state and state.exists() else None
     live = threader.live(state=saved, single_thread=single_thread)
     _write(context, _pushed(live, messages, state), live=True)
@@ -93,6 +123,25 @@ def convert(
     """Write what was read, with nothing inferred."""
     messages = _read(context)
     _write(context, map(without_links, messages) if ignore_replies else messages)
+
+
+def _notes_path(context: typer.Context) -> Path:
+    """Return the hidden file beside OUT in which `--reuse` keeps its notes."""
+    from unbraid.writers.destinations import is_special
+
+    output = context.params["output"]
+    if output in (None, "-", "/dev/stdout") or is_special(Path(output)):
+        context.fail("--reuse needs -o with a file or folder to keep its notes beside")
+    path = Path(output).resolve()
+    return path.parent / f".{path.name}.reuse"
+
+
+def _share_the_cores() -> None:
+    """Set this process up for many small steps on several threads. Call it before numpy loads."""
+    # The matrices are small, and OpenBLAS's idle threads spin on cores that the encoder needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A thread that feeds the encoder or a worker would otherwise wait 5 ms for each turn.
+    sys.setswitchinterval(0.0005)
 
 
 def _read(context: typer.Context, *, follow: bool = False) -> Iterator[Message]:
@@ -128,11 +177,12 @@ def _write(context: typer.Context, messages: Iterable[Message], *, live: bool = 
 
     output = context.params["output"]
     to_file = output not in (None, "-")
-    # A bar would tear the lines that stream to the same terminal.
-    if not live and (to_file or not sys.stdout.isatty() or context.params["format"] is None):
-        messages = tracked(messages, "reading", unit="messages")
     settings = {name: context.params[name] for name in ("format", "by_thread", "max_chars")}
-    count = write(messages, output, live=live, **settings)
+    with ExitStack() as stack:
+        # A bar would tear the lines that stream to the same terminal.
+        if not live and (to_file or not sys.stdout.isatty() or context.params["format"] is None):
+            messages = stack.enter_context(closing(watched(messages, unit="messages")))
+        count = write(messages, output, live=live, **settings)
     if to_file and sys.stderr.isatty():
         logger.info("wrote %s messages to %s", f"{count:,}", output)
 

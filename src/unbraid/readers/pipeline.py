@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain, islice, pairwise
 
-from unbraid.chat.identity import identify
+from unbraid.chat.identity import Identified, identify
 from unbraid.chat.message import Message
 from unbraid.errors import InputError
 from unbraid.readers import detection
@@ -61,7 +61,7 @@ def read(
         raise InputError("no input was given")
     for name in names:
         require(name)
-    return _read(names, detection.format_named(format) if format else None, options)
+    return Identified(_read(names, detection.format_named(format) if format else None, options))
 
 
 def _read(names: list[str], chosen: Format | None, options: Options) -> Iterator[Message]:
@@ -73,6 +73,7 @@ def _read(names: list[str], chosen: Format | None, options: Options) -> Iterator
             for name in names
             for found in detection.identified(name, files_in(name, stack), chosen, reading)
         )
+        reading.meter.expect(file for batch in batches for file in batch.files)
         messages = _messages(batches, reading)
         if options.channels:
             messages = (message for message in messages if selection.wants(message.channel))

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from unbraid.chat.message import Message
 from unbraid.errors import InputError
 from unbraid.readers.channels import ChannelNames
+from unbraid.readers.meter import Meter
 from unbraid.readers.options import Options
 from unbraid.readers.selection import Selection
 from unbraid.readers.storage import decoding
@@ -40,6 +41,7 @@ class Reading:
         self.selection = Selection(None if quiet else options)
         self.aliases: defaultdict[str, set[str]] = defaultdict(set)
         self.channel = ChannelNames().unique
+        self.meter = Meter()
         self.place = ""
         self.faults = 0
         self.first_fault: str | None = None
@@ -53,7 +55,8 @@ class Reading:
 
     def text(self, file: File) -> Iterator[str]:
         """Yield a file's text in pieces."""
-        return decoding.decode(file.blocks(), self.options.encoding, lambda w: self.warn(file, w))
+        blocks = file.blocks(lambda position: self.meter.reach(file, position))
+        return decoding.decode(blocks, self.options.encoding, lambda w: self.warn(file, w))
 
     def lines(self, file: File) -> Iterator[str]:
         """Yield a file's lines, which may end in a carriage return."""

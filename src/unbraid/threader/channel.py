@@ -2,6 +2,9 @@
 
 Every input is a function of the `context` rows before a message and of the rows that it may look
 ahead to. So scores do not depend on how the channel is cut into calls.
+
+A row goes through `extend`, `record`, `reconsider` and `score`. Each step may run ahead of the
+next, which lets the passes between them run elsewhere.
 """
 
 from collections.abc import Sequence
@@ -9,21 +12,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from unbraid.chat import Message
-from unbraid.threader.constraints import open_lags
-from unbraid.threader.graph_cues import (
-    Draft,
-    blank_draft_columns,
-    draft_columns,
-    shortlist,
-    with_graph_cues,
-)
-from unbraid.threader.inputs import pass_inputs
+from unbraid.threader.config import ModelConfig
+from unbraid.threader.constraints import Label
+from unbraid.threader.graph_cues import LOOKAHEAD, Draft, blank_draft_columns, draft_columns
 from unbraid.threader.message_cues import Describer
 from unbraid.threader.model import Model
-from unbraid.threader.pair_cues import HISTORY, NO_CANDIDATE, Pairs, describe_pairs
+from unbraid.threader.pair_cues import HISTORY, Pairs
+from unbraid.threader.passes import Window, softmax
 from unbraid.threader.resolver import Precedent
 from unbraid.threader.table import Array, Table, join, length, take
+
+__all__ = ["Channel", "softmax"]
 
 
 @dataclass
@@ -31,77 +30,101 @@ class Channel:
     """All that is remembered about a channel, apart from its ids.
 
     Attributes:
+        labels: The ids and given threads of its latest rows.
         table: The window's rows.
-        labels: Their ids and given threads.
-        waiting: The candidates of its last rows, which are drafted but not yet scored for good.
-        precedents: How the rows before those were resolved.
+        graph: For a second pass, the draft's columns of those rows that have been recorded.
+        waiting: The candidates of the rows that are recorded but not yet scored.
+        unseen: How many of those, at the end, the second pass has yet to be shown.
+        scored: The last rows that left `waiting`, for `rewind`.
+        precedents: How the scored rows were resolved.
     """
 
     describer: Describer = field(default_factory=Describer)
+    labels: list[Label] = field(default_factory=list)
     table: Table = field(default_factory=dict)
-    labels: list[tuple[str | None, str | None]] = field(default_factory=list)
+    graph: Table = field(default_factory=dict)
     waiting: Table = field(default_factory=dict)
+    unseen: int = 0
+    scored: Table = field(default_factory=dict)
     precedents: list[Precedent] = field(default_factory=list)
 
-    def draft(self, model: Model, messages: Sequence[Message], rows: Table, single: bool) -> None:
-        """Run the first pass over the next spoken messages, which `rows` describes."""
-        start = length(self.table)
-        table = self._extended(rows)
-        self.labels += [(message.id, message.thread) for message in messages]
-        allowed, constrained = open_lags(messages, self.labels, single=single)
-        pairs = describe_pairs(table, start, length(table), allowed & constrained[:, None])
-        allowed = np.take_along_axis(allowed, pairs.lags, 1) & (pairs.lags != NO_CANDIDATE)
-        logits = np.where(allowed, model.run("draft", pass_inputs(table, start, pairs)), -np.inf)
+    def extend(self, config: ModelConfig, rows: Table, constraints: Table) -> Window:
+        """Add the next rows, and return what the first pass needs for them."""
+        self.table = join([self.table, rows])
+        start = length(self.table) - length(rows)
+        window = _window(self.table, start, config.context, constraints)
+        if not config.refine:
+            self._forget(length(self.table) - config.context)
+        return window
 
-        if model.config.refine:
-            draft = Draft(pairs, softmax(logits))
-            columns = draft_columns(table, self.table, draft)
-            columns["ahead"] = np.zeros(len(messages), np.int64)
-            pairs, kept = shortlist(draft)
-            whole = table | self._extended(columns)
-            new = {"cues": pairs.cues, "logits": np.take_along_axis(logits, kept, 1)}
-        else:
-            whole, new = table, {"logits": logits}
-        self.table = whole
-        self.waiting = join([self.waiting, new | {"lags": pairs.lags}])
+    def record(self, config: ModelConfig, found: Table) -> None:
+        """Note what the first pass found for the next rows."""
+        if config.refine:
+            size = length(found)
+            drafted = {"person": self.table["person"][: length(self.graph) + size]}
+            draft = Draft(Pairs(found["all_lags"], found["cues"]), found["probabilities"])
+            columns = draft_columns(drafted, self.graph, draft)
+            self.graph = join([self.graph, columns | {"ahead": np.zeros(size, np.int64)}])
+            self.unseen += size
+            found = {name: found[name] for name in ("lags", "cues", "logits")}
+        self.waiting = join([self.waiting, found])
 
-    def score(self, model: Model, ahead: Sequence[int]) -> tuple[Array, Array]:
+    def reconsider(self, config: ModelConfig, ahead: Sequence[int]) -> Window:
+        """Return what the second pass needs for the next rows.
+
+        Args:
+            ahead: For each of them, how many later rows it may see.
+        """
+        start = length(self.graph) - self.unseen
+        self.graph["ahead"][start : start + len(ahead)] = ahead
+        first = length(self.waiting) - self.unseen
+        candidates = take(self.waiting, slice(first, first + len(ahead)))
+        self.unseen -= len(ahead)
+        table = take(self.table, slice(length(self.graph))) | self.graph
+        window = _window(table, start, config.context, candidates)
+        self._forget(start + len(ahead) - config.context - LOOKAHEAD)
+        return window
+
+    def score(self, config: ModelConfig, count: int, refined: Array | None) -> tuple[Array, Array]:
         """Return candidate lags and their probabilities for the first waiting rows.
 
         Args:
-            ahead: For each row to score, how many later rows it may see.
+            refined: Their logits from the second pass, if the model has one.
         """
-        start = length(self.table) - length(self.waiting)
-        now = take(self.waiting, slice(len(ahead)))
-        self.waiting = take(self.waiting, slice(len(ahead), None))
-        logits = now["logits"]
-        if model.config.refine:
-            self.table["ahead"][start : start + len(ahead)] = ahead
-            pairs = with_graph_cues(self.table, start, Pairs(now["lags"], now["cues"]))
-            refined = model.run("refine", pass_inputs(self.table, start, pairs))
-            logits = np.where(np.isfinite(logits), refined, -np.inf)
+        now = take(self.waiting, slice(count))
+        rest = count < length(self.waiting)
+        self.waiting = take(self.waiting, slice(count, None)) if rest else {}
+        if refined is not None:
+            latest = join([self.scored, take(now, slice(-LOOKAHEAD, None))])
+            self.scored = take(latest, slice(-LOOKAHEAD, None))
+        del self.precedents[: -HISTORY - LOOKAHEAD]
+        logits = now["logits"] if refined is None else refined
+        return now["lags"], softmax(logits / config.decoding.temperature)
 
-        old = max(start + len(ahead) - model.config.context, 0)
-        self.table = {name: column[old:].copy() for name, column in self.table.items()}
-        del self.labels[:old], self.precedents[:-HISTORY]
-        return now["lags"], softmax(logits / model.config.decoding.temperature)
+    def rewind(self, count: int) -> None:
+        """Make the last rows of an idle channel wait again, for messages that have come since."""
+        if count:
+            self.waiting = take(self.scored, slice(-count, None))
+            self.scored = take(self.scored, slice(-count))
+            self.unseen = count
+            del self.precedents[-count:]
 
     def change_model(self, model: Model) -> None:
         """Blank the columns that another model filled. Speakers, words and threads carry over."""
         if not (size := length(self.table)):
             return
-        blank = blank_draft_columns(size) | {"ahead": np.zeros(size, np.int64)}
-        for name in (*blank, "tokens"):
-            self.table.pop(name, None)
+        self.table.pop("tokens", None)
         self.table |= model.columns([""] * size, [""] * size)
-        if model.config.refine:
-            self.table |= blank
+        blank = blank_draft_columns(size) | {"ahead": np.zeros(size, np.int64)}
+        self.graph, self.scored = blank if model.config.refine else {}, {}
 
-    def _extended(self, rows: Table) -> Table:
-        """Return these rows after the window's own, in the columns that they have."""
-        return join([{name: self.table[name] for name in rows if self.table}, rows])
+    def _forget(self, count: int) -> None:
+        if count > 0:
+            # Copies, since a view would keep the forgotten rows in memory.
+            self.table = {name: column[count:].copy() for name, column in self.table.items()}
+            self.graph = {name: column[count:].copy() for name, column in self.graph.items()}
 
 
-def softmax(logits: Array) -> Array:
-    weights = np.exp(logits - logits.max(-1, keepdims=True))
-    return weights / weights.sum(-1, keepdims=True)
+def _window(table: Table, start: int, context: int, children: Table) -> Window:
+    old = max(start - context, 0)
+    return Window(take(table, slice(old, None)) if old else table, start - old, children)

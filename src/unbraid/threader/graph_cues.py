@@ -100,8 +100,12 @@ def with_graph_cues(table: Table, start: int, pairs: Pairs) -> Pairs:
     candidate (answers it, shares its thread, is aimed at its speaker). The first cue is the
     draft's log-probability of the link. The table's `ahead` column limits each row's look-ahead.
     """
+    return with_graph_cues_at(table, start + np.arange(len(pairs.lags)), pairs)
+
+
+def with_graph_cues_at(table: Table, rows: Array, pairs: Pairs) -> Pairs:
+    """Do what `with_graph_cues` does for the pairs of any rows."""
     lags = pairs.lags
-    rows = start + np.arange(len(lags))
     ahead = table["ahead"][rows]
     person, size = table["person"], len(table["person"])
     behind = np.minimum(rows, table["position"][rows])
@@ -115,11 +119,12 @@ def with_graph_cues(table: Table, start: int, pairs: Pairs) -> Pairs:
     kin = _square(table["kinship"])
     kin = np.maximum(kin, kin.T)
     other = rows[:, None] - np.maximum(lags, 0)
-    compared = np.unique(other)
+    compared = np.flatnonzero(np.bincount(other.ravel()))
     cosine = np.zeros((size, size), np.float32)
     cosine[compared] = table["vectors"][compared] @ table["vectors"].T
     overlap = np.minimum(word_overlap(table, rows), 2)
 
+    each = np.arange(len(rows))[:, None]
     me, own = rows[:, None], person[around] == person[rows, None]
     fade = np.exp(-np.abs(_OFFSETS) / 20)
     own_past, own_future = own & past, own & future
@@ -129,7 +134,7 @@ def with_graph_cues(table: Table, start: int, pairs: Pairs) -> Pairs:
         own_past * fade,
         past * fade / 2,
         past * for_me * fade,
-        past * (np.maximum(cosine[me, around], 0) ** 2 + overlap[me - start, around] / 2) * fade,
+        past * (np.maximum(cosine[me, around], 0) ** 2 + overlap[each, around] / 2) * fade,
         own_future / np.maximum(own_future.cumsum(1), 1),
         future * fade / 2,
         future * np.maximum(answers[around, me], for_me) * ~own,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from unbraid.threader.pair_cues import NO_CANDIDATE, Pairs
-from unbraid.threader.table import Table, length
+from unbraid.threader.table import Array, Table, length
 
 
 def pass_inputs(table: Table, start: int, pairs: Pairs) -> Table:
@@ -12,8 +12,12 @@ def pass_inputs(table: Table, start: int, pairs: Pairs) -> Table:
     The table's `ahead` and `parent_lag` columns, which only a second pass has, give each row's
     look-ahead and the draft graph.
     """
-    index = np.arange(length(table))
-    children = start + np.arange(len(pairs.lags))[:, None]
+    return pass_inputs_at(table, start + np.arange(len(pairs.lags)), pairs)
+
+
+def pass_inputs_at(table: Table, rows: Array, pairs: Pairs) -> Table:
+    """Do what `pass_inputs` does for the pairs of any rows."""
+    index, children = np.arange(length(table)), rows[:, None]
     inputs = {
         "vectors": table["vectors"].astype(np.float32, copy=False),
         "cues": table["cues"],

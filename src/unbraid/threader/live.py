@@ -16,7 +16,8 @@ from unbraid.threader.channel import Channel
 from unbraid.threader.model import Model
 from unbraid.threader.resolver import Resolver
 from unbraid.threader.state import pack, unpack
-from unbraid.threader.stream import Stream
+from unbraid.threader.stream import Slot, Stream
+from unbraid.threader.workers import inline
 
 _STATE_VERSION = 1
 _ENTRIES = 100_000
@@ -44,14 +45,16 @@ class LiveThreader:
         self._channels = _LatestChannels(max_channels, list(speakers))
         self._identify = Identifier(self._ids, whole=False)
         resolver = Resolver(model.config.decoding, self._ids)
-        self._stream = Stream(model, resolver, self._channels, lookahead=0, single=single_thread)
+        self._stream = Stream(
+            model.config, inline(model), resolver, self._channels, lookahead=0, single=single_thread
+        )
         if state is not None:
             self._restore(state)
 
     def push(self, message: Message) -> Message:
         """Return a copy of the message with its parent, thread and addressees."""
-        (linked,) = self._stream.feed([self._identify(message)])
-        return linked
+        (linked,) = self._stream.link([Slot(self._identify(message))])
+        return linked.message
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state as gzipped JSON, whole or not at all, for `Threader.live(state=path)`.

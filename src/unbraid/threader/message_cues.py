@@ -5,10 +5,13 @@ sees, so it needs a new format version.
 """
 
 import re
+import struct
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import log, log1p
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -49,8 +52,28 @@ _ANYWHERE = [
         "i my i'm im me i've",
     )
 ]
-_QUESTION = re.compile("[?？؟]")
-_CODE = re.compile(r"[`$=]|\w/\w| --?\w")
+_OPENINGS = {word: tuple(word in group for group in _OPENERS) for word in set().union(*_OPENERS)}
+_NO_OPENING = (False,) * len(_OPENERS)
+_TELLING = frozenset().union(*_ANYWHERE)
+_PATH_OR_FLAG = re.compile(r"/(?<=\w/)\w| --?\w")
+
+# Packing a row into bytes is several times quicker than having numpy convert a list of numbers.
+_PACK_ROW = struct.Struct(f"={3 + N_NAMED}qd{N_MESSAGE_CUES}f{N_WORDS}I{N_WORDS}f4x").pack
+_ROW = np.dtype(
+    [
+        ("person", np.int64),
+        ("addressed", np.int64),
+        ("position", np.int64),
+        ("named", np.int64, N_NAMED),
+        ("clock", np.float64),
+        ("cues", np.float32, N_MESSAGE_CUES),
+        ("words", np.uint32, N_WORDS),
+        ("rarity", np.float32, N_WORDS),
+    ],
+    align=True,
+)
+_UNNAMED = [NOBODY] * N_NAMED
+_COUNT = itemgetter(1)
 
 
 class Described(NamedTuple):
@@ -84,40 +107,28 @@ class Describer:
 
     def describe(self, messages: Iterable[Message]) -> Described:
         """Describe the next messages of the channel."""
-        texts, addressees = [], []
-        people, clocks, cues, words, weights, bodies = [], [], [], [], [], []
+        rows, texts, bodies, addressees = [], [], [], []
         for message in messages:
             person = self.roster.meet(message)
             if message.kind == "system":
                 self._speaker(person)[5] = 1.0
                 continue
             mentions = self.roster.hear(message.text, person)
-            named = [*mentions.named, *[NOBODY] * N_NAMED][:N_NAMED]
-            people.append([person, mentions.addressed, self.spoken, *named])
+            people = person, mentions.addressed, self.spoken, *(mentions.named + _UNNAMED)[:N_NAMED]
             addressees.append(self.roster.face(mentions.addressed) if mentions.marked else None)
-            cues.append(self._history_cues(message, person, mentions) + _text_cues(mentions))
-            clocks.append(self.clock.elapsed if message.time is not None else np.nan)
-            codes, rarities = self._rare_words(mentions.words)
-            words.append(codes)
-            weights.append(rarities)
+            cues = self._history_cues(message, person, mentions) + _text_cues(mentions)
+            clock = self.clock.elapsed if message.time is not None else np.nan
+            rows.append(_PACK_ROW(*people, clock, *cues, *self._rare_words(mentions.words)))
             texts.append(message.text)
             bodies.append(mentions.body)
-        numbers = np.array(people, np.int64).reshape(-1, 3 + N_NAMED)
-        table: Table = {
-            "person": numbers[:, 0],
-            "addressed": numbers[:, 1],
-            "position": numbers[:, 2],
-            "named": numbers[:, 3:],
-            "clock": np.array(clocks, np.float64),
-            "cues": np.array(cues, np.float32).reshape(-1, N_MESSAGE_CUES),
-            "words": np.array(words, np.uint32).reshape(-1, N_WORDS),
-            "rarity": np.array(weights, np.float32).reshape(-1, N_WORDS),
-        }
+        packed = np.frombuffer(b"".join(rows), _ROW)
+        table: Table = {name: packed[name].copy() for name in _ROW.names or ()}
         return Described(table, texts, bodies, addressees)
 
     def _speaker(self, person: int) -> list[float]:
-        record = self.speakers.pop(str(person), None) or [0.0] * 6
-        self.speakers[str(person)] = record
+        key = str(person)
+        record = self.speakers.pop(key, None) or [0.0] * 6
+        self.speakers[key] = record
         if len(self.speakers) > _MOST_SPEAKERS:
             del self.speakers[next(iter(self.speakers))]
         return record
@@ -163,20 +174,27 @@ class Describer:
         self.last_person, self.last_was_command = person, message.text[:1] == "!"
         return cues
 
-    def _rare_words(self, words: list[str]) -> tuple[list[int], list[float]]:
-        """Return hashes of the rarest words' stems, and their idf in the channel so far."""
+    def _rare_words(self, words: list[str]) -> list[float]:
+        """Return N_WORDS hashes of the rarest stems, then their idf in the channel so far."""
         counts, total = self.roster.word_counts, self.roster.heard + 20
-        stems = {word[:_STEM].rstrip("s") or word: counts.get(word, 0) for word in words}
-        rarest = sorted(stems, key=stems.__getitem__)[:N_WORDS]
-        padding = [0] * (N_WORDS - len(rarest))
-        codes = [zlib.crc32(stem.encode()) for stem in rarest]
-        rarities = [min(max(log(total / (stems[stem] + 1)) - 1, 0.0), 5.0) / 5 for stem in rarest]
-        return codes + padding, [*rarities, *padding]
+        stems = {_stem(word): counts.get(word, 0) for word in words}
+        row: list[float] = [0] * (2 * N_WORDS)
+        for place, ((_, code), count) in enumerate(sorted(stems.items(), key=_COUNT)[:N_WORDS]):
+            idf = log(total / (count + 1)) - 1
+            row[place] = code
+            row[N_WORDS + place] = 0.0 if idf < 0 else 1.0 if idf > 5 else idf / 5
+        return row
+
+
+@lru_cache(maxsize=20_000)
+def _stem(word: str) -> tuple[str, int]:
+    stem = word[:_STEM].rstrip("s") or word
+    return stem, zlib.crc32(stem.encode())
 
 
 def _text_cues(mentions: Mentions) -> list[float]:
     body, words = mentions.body[:2_000], mentions.words
-    first = words[0] if words else ""
+    first, telling = words[0] if words else "", _TELLING.intersection(words)
     return [
         mentions.addressed != NOBODY,
         mentions.marked,
@@ -184,14 +202,14 @@ def _text_cues(mentions: Mentions) -> list[float]:
         mentions.stranger,
         log1p(min(len(words), 80)) / 3,
         len(words) <= 1,
-        _QUESTION.search(body) is not None,
+        "?" in body or "？" in body or "؟" in body,
         body.endswith(("?", "？", "؟")),
         body.endswith(("..", ",", "…", ":")),
         body[:1].isupper(),
         body[:1] == "!",
         "://" in body or "www." in body,
-        _CODE.search(body) is not None,
+        "`" in body or "$" in body or "=" in body or _PATH_OR_FLAG.search(body) is not None,
         len(words) < 4 and ("*" in body or body.startswith("s/")),
-        *[first in group for group in _OPENERS],
-        *[not group.isdisjoint(words) for group in _ANYWHERE],
+        *_OPENINGS.get(first, _NO_OPENING),
+        *[not group.isdisjoint(telling) for group in _ANYWHERE],
     ]

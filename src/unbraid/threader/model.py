@@ -28,12 +28,17 @@ class Model(Protocol):
 class OnnxModel:
     """A `message` model: sentence vectors, and an ONNX session for each pass."""
 
-    def __init__(self, folder: Path, config: ModelConfig) -> None:
+    def __init__(
+        self, folder: Path, config: ModelConfig, *, device: str = "cpu", threads: int = 0
+    ) -> None:
         self.config = config
         self._sessions = {
-            name: open_session(checked(folder, config, f"{name}.onnx")) for name in config.passes
+            name: open_session(
+                checked(folder, config, f"{name}.onnx"), threads=threads, device=device
+            )
+            for name in config.passes
         }
-        self._embedder = load_embedder(config.backbone)
+        self._embedder = load_embedder(config.backbone, device=device, threads=threads)
         if config.vector_width != self._embedder.width:
             raise ModelError(f"{folder} is damaged: its backbone's vectors do not fit it")
 
@@ -46,10 +51,13 @@ class OnnxModel:
         return session.run(None, feed)[0][0]
 
 
-def load_model(folder: Path) -> Model:
+def load_model(folder: Path, *, device: str = "cpu", threads: int = 0) -> Model:
+    """Load a model to run on so many threads, or with 0 on every core."""
     config = read_config(folder)
     if config.tokens is None:
-        return OnnxModel(folder, config)
+        return OnnxModel(folder, config, device=device, threads=threads)
+    if device != "cpu":
+        raise ModelError(f"{folder} is a token model, which threads on the CPU only")
     # The one place where run time reaches into the torch half, and only for a model that needs it.
     with train_extra(f"the token model {folder}"):
         return import_module("unbraid.tasks.links.torch_model").TorchModel(folder)

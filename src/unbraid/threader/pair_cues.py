@@ -36,18 +36,21 @@ class Pairs(NamedTuple):
 def word_overlap(table: Table, rows: Array) -> Array:
     """Return the summed rarity of the words that each of `rows` shares with every message."""
     words, rarity = table["words"], table["rarity"]
-    owners, places = np.nonzero(rarity)
-    order = np.argsort(words[owners, places], kind="stable")
-    owners, places = owners[order], places[order]
-    index = words[owners, places]
-    # Look each word of `rows` up in that sorted index, and list every match.
+    # Sorting each word together with its place is much quicker than a stable argsort.
+    places = np.flatnonzero(rarity)
+    entries = np.sort(words.take(places).astype(np.uint64) << 32 | places.astype(np.uint64))
+    index, places = entries >> 32, entries.astype(np.uint32)
+    owners, weights = places // words.shape[1], rarity.take(places)
+    run_ends = index.searchsorted(index, "right")
+    firsts = np.zeros(words.size, np.int64)
+    firsts[places] = index.searchsorted(index)
+    # Each word of `rows` has a run of matches in that sorted index. List them all.
     askers, asked = np.nonzero(rarity[rows])
-    wanted = words[rows[askers], asked]
-    first = index.searchsorted(wanted)
-    counts = index.searchsorted(wanted, "right") - first
+    first = firsts[rows[askers] * words.shape[1] + asked]
+    counts = run_ends[first] - first
     matches = np.arange(counts.sum()) + np.repeat(first - counts.cumsum() + counts, counts)
     cells = np.repeat(askers * len(words), counts) + owners[matches]
-    shared = np.repeat(rarity[rows[askers], asked], counts) * rarity[owners, places][matches]
+    shared = np.repeat(rarity[rows[askers], asked], counts) * weights[matches]
     return (
         np.bincount(cells, shared, len(rows) * len(words)).reshape(len(rows), -1).astype(np.float32)
     )
@@ -59,7 +62,11 @@ def describe_pairs(table: Table, start: int, stop: int, kin: Array | None = None
     Args:
         kin: Pairs that are sure to become candidates, by lag, as far as there is room.
     """
-    rows = np.arange(start, stop)
+    return describe_pairs_at(table, np.arange(start, stop), kin)
+
+
+def describe_pairs_at(table: Table, rows: Array, kin: Array | None = None) -> Pairs:
+    """Do what `describe_pairs` does for any rows, such as the last of several channels."""
     each = np.arange(len(rows))[:, None]
     exists = np.minimum(rows, table["position"][rows])[:, None] >= _LAGS
     earlier = exists & (_LAGS > 0)
@@ -67,27 +74,30 @@ def describe_pairs(table: Table, start: int, stop: int, kin: Array | None = None
 
     person, addressed, named = table["person"], table["addressed"], table["named"]
     me, my_target = person[rows, None], addressed[rows, None]
-    them, their_target = person[others], addressed[others]
+    them, their_target = person.take(others), addressed.take(others)
     mine = earlier & (them == me)
     i_name = earlier & (named[rows].T[:, :, None] == them).any(0)
-    names_me = earlier & (named.T[:, others] == me).any(0)
+    names_me = earlier & (named.T.take(others, 1) == me).any(0)
 
     my_last = mine.argmax(1)[:, None]
     has_last = my_last > 0
-    asked, back = np.unique(np.r_[rows, rows - my_last[:, 0]], return_inverse=True)
+    asked, back = np.unique(np.concatenate([rows, rows - my_last[:, 0]]), return_inverse=True)
     now, before = back[: len(rows), None], back[len(rows) :, None]
     overlaps = word_overlap(table, asked)
     cosines = table["vectors"][asked] @ table["vectors"].T
-    overlap, cosine = overlaps[now, others] * earlier, cosines[now, others] * earlier
+    compared = now * len(person) + others
+    overlap, cosine = overlaps.take(compared) * earlier, cosines.take(compared) * earlier
 
     # Numbering each row's speakers lets one bincount sum any cue by speaker.
-    roll, numbered = np.unique(np.r_[NOBODY, person, addressed], return_inverse=True)
-    speaker_cell = each * len(roll) + numbered[1 + others]
-    target_cell = each * len(roll) + numbered[1 + len(person) + others]
+    roll, numbered = np.unique(np.concatenate([[NOBODY], person, addressed]), return_inverse=True)
+    speaker_cell = each * len(roll) + numbered[1:].take(others)
+    target_cell = each * len(roll) + numbered[1 + len(person) :].take(others)
 
-    def total(cells: Array, mask: Array, weights: Array = _FADE) -> Array:
-        values = np.broadcast_to(weights, mask.shape)[mask]
-        return np.bincount(cells[mask], values, len(rows) * len(roll))
+    fade = np.tile(_FADE, (len(rows), 1))
+
+    def total(cells: Array, mask: Array, weights: Array = fade) -> Array:
+        places = np.flatnonzero(mask)
+        return np.bincount(cells.take(places), weights.take(places), len(rows) * len(roll))
 
     i_addressed, addressed_me = total(target_cell, mine), total(speaker_cell, names_me)
     since = _later_by_same_speaker(person, rows, others)
@@ -106,7 +116,7 @@ def describe_pairs(table: Table, start: int, stop: int, kin: Array | None = None
     lags = np.sort(np.argpartition(-priority, N_CANDIDATES - 1, axis=1)[:, :N_CANDIDATES], axis=1)
 
     flat = each * (HISTORY + 1) + lags
-    pick: Callable[[Array], Array] = lambda cue: cue.ravel()[flat]  # noqa: E731
+    pick: Callable[[Array], Array] = lambda cue: cue.take(flat)  # noqa: E731
     real, other, cell = pick(earlier), pick(others), pick(speaker_cell)
     speaker, target, later = pick(them), pick(their_target), pick(since)
     has_target = target != NOBODY
@@ -115,6 +125,7 @@ def describe_pairs(table: Table, start: int, stop: int, kin: Array | None = None
     seconds = np.nan_to_num(table["clock"][rows, None] - table["clock"][other])
     mine_since = pick(mine.cumsum(1) - mine)
     overlap_here, cosine_here = pick(overlap), pick(cosine)
+    activity = total(speaker_cell, earlier)[cell]
     size = np.sqrt(np.square(table["rarity"]).sum(1) + 0.5)
 
     cues = [
@@ -146,7 +157,7 @@ def describe_pairs(table: Table, start: int, stop: int, kin: Array | None = None
         np.sqrt(addressed_me[cell]),
         np.sqrt(i_addressed[pick(target_cell)]) * has_target,
         np.sqrt(addressed_me[pick(target_cell)]) * has_target,
-        np.sqrt(total(speaker_cell, earlier)[cell]) / 2,
+        np.sqrt(activity) / 2,
         np.sqrt(total(target_cell, earlier)[cell]) / 2,
         np.sqrt(total(speaker_cell, earlier & (their_target == my_target))[cell])
         * (my_target != NOBODY),
@@ -159,13 +170,12 @@ def describe_pairs(table: Table, start: int, stop: int, kin: Array | None = None
         np.log1p(overlaps[before, other]) * has_last * (lags != my_last),
         cosine_here * 2,
         (cosine.max(1, keepdims=True) - cosine_here) * 2,
-        total(speaker_cell, earlier, cosine * _FADE)[cell]
-        / (total(speaker_cell, earlier)[cell] + 0.05)
-        * 2,
+        total(speaker_cell, earlier, cosine * _FADE)[cell] / (activity + 0.05) * 2,
         cosines[before, other] * has_last * (lags != my_last) * 2,
     ]
     starts = lags == 0
-    stacked = stack_cues([*cues, starts, starts], lags.shape) * real[..., None]
+    stacked = stack_cues([*cues, starts, starts], lags.shape)
+    stacked[~real] = 0
     stacked[:, 0, -2] = 1
     stacked[:, 0, -1] = cosine.max(1) * 2
     return Pairs(np.where(real | starts, lags, NO_CANDIDATE), stacked)
@@ -186,4 +196,5 @@ def _later_by_same_speaker(person: Array, rows: Array, others: Array) -> Array:
     written[np.arange(len(person)) + 1, speaker] = 1
     written = written.cumsum(0, dtype=np.int16)
     own_count = written[np.arange(len(person)) + 1, speaker]
-    return np.maximum(written[rows[:, None], speaker[others]] - own_count[others], 0)
+    cells = rows[:, None] * written.shape[1] + speaker.take(others)
+    return np.maximum(written.take(cells) - own_count.take(others), 0)

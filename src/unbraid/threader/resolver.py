@@ -1,9 +1,9 @@
 """From a message's candidates to its parent, thread, confidence and addressee."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from math import log
-from typing import NamedTuple
+from math import inf, log
+from operator import itemgetter
+from typing import NamedTuple, Self
 
 from unbraid.chat import Message
 from unbraid.chat.identity import key
@@ -12,6 +12,7 @@ from unbraid.chat.mentions import Face
 from unbraid.threader.config import Decoding
 
 _FAINT = 1e-3
+_CHANCE = itemgetter(2)
 
 
 class Precedent(NamedTuple):
@@ -30,6 +31,23 @@ class Precedent(NamedTuple):
     speaker_id: str
     speaker: str
     addressees: list[tuple[str, str, float]]
+
+
+class Verdict(NamedTuple):
+    """All that `Resolver.replay` needs to fill a message in again, as JSON can hold it."""
+
+    reply_to: str | None
+    confidence: float | None
+    thread: str | None
+    given: bool
+    person: int
+    named: Face | None
+    addressees: list[tuple[str, str, float]]
+
+    @classmethod
+    def of(cls, message: Message, precedent: Precedent, named: Face | None) -> Self:
+        _, thread, given, person, _, _, addressees = precedent
+        return cls(message.reply_to, message.confidence, thread, given, person, named, addressees)
 
 
 #: A possible parent, None for the thread start, with its probability.
@@ -55,7 +73,7 @@ class Resolver:
             options: What the model makes of it. A system line has none.
             named: The speaker that its text addresses outright.
         """
-        label = None if message.thread is None else f"thread {key(message.channel, message.thread)}"
+        label = _label(message)
         known = self._store.get(label) if label else None
         if message.reply_source == "given":
             parent = self._recall(message.channel, message.reply_to)
@@ -71,26 +89,40 @@ class Resolver:
 
         if label:
             message.thread = known[0] if known else self._open_thread(message, parent)
-            self._store[label] = [message.thread, message.id]
-            self._store[f"taken {key(message.channel, message.thread)}"] = True
         else:
             message.thread = parent.thread if parent else message.id
             certain = message.reply_source == "given" and (parent is None or parent.given)
             message.thread_source = "given" if certain else "inferred"
 
         addressees = [(*named, 1.0)] if named else _addressees(message, person, options)
-        _address(message, addressees, named is not None or parent is not None)
-        precedent = Precedent(
-            message.id,
-            message.thread,
-            message.thread_source == "given",
-            person,
-            message.speaker_id or "",
-            message.speaker,
-            addressees,
-        )
-        self._store[f"message {key(message.channel, message.id)}"] = precedent
-        return precedent
+        return self._conclude(message, label, person, named, addressees)
+
+    def replay(self, message: Message, verdict: Verdict) -> Precedent:
+        """Fill a message in as `resolve` once did."""
+        label = _label(message)
+        message.reply_to, message.confidence, message.thread, given, person, named, whom = verdict
+        message.reply_source = message.reply_source or "inferred"
+        message.thread_source = "given" if given else "inferred"
+        return self._conclude(message, label, person, named, whom)
+
+    def _conclude(
+        self,
+        message: Message,
+        label: str | None,
+        person: int,
+        named: Face | None,
+        addressees: list[tuple[str, str, float]],
+    ) -> Precedent:
+        """Set the addressees, and remember the message."""
+        if label:
+            self._store[label] = [message.thread, message.id]
+            self._store[f"taken {key(message.channel, message.thread)}"] = True
+        if addressees:
+            _address(message, addressees, named is not None or message.reply_to is not None)
+        given, speaker_id = message.thread_source == "given", message.speaker_id or ""
+        fields = message.id, message.thread, given, person, speaker_id, message.speaker, addressees
+        self._store[f"message {key(message.channel, message.id)}"] = fields
+        return Precedent(*fields)
 
     def _recall(self, channel: str | None, name: str | None) -> Precedent | None:
         if name is None:
@@ -106,38 +138,49 @@ class Resolver:
 
     def _choose(self, options: Sequence[Option]) -> Option:
         """Weigh each link by its whole thread too: a thread's probability is split over it."""
-        threads: dict[str | None, float] = defaultdict(float)
+        threads: dict[str | None, float] = {}
         for parent, probability in options:
-            threads[parent and parent.thread] += probability
+            thread = parent and parent.thread
+            threads[thread] = threads.get(thread, 0.0) + probability
+        weight, start_bias = self._decoding.thread_weight, self._decoding.start_bias
+        best, highest = options[0], -inf
+        for parent, probability in options:
+            merit = log(probability) + weight * log(threads[parent and parent.thread])
+            if (merit := merit if parent else merit + start_bias) > highest:
+                best, highest = (parent, probability), merit
+        return best
 
-        def merit(option: Option) -> float:
-            parent, probability = option
-            whole = self._decoding.thread_weight * log(threads[parent and parent.thread])
-            return log(probability) + whole + (0.0 if parent else self._decoding.start_bias)
 
-        return max(options, key=merit)
+def _label(message: Message) -> str | None:
+    """Return the key of the message's given thread, before the message is filled in."""
+    return None if message.thread is None else f"thread {key(message.channel, message.thread)}"
 
 
 def _addressees(
     message: Message, person: int, options: Sequence[Option]
 ) -> list[tuple[str, str, float]]:
     """A reply is for its parent's speaker. Following on from oneself keeps the addressee."""
-    chances: dict[str, float] = defaultdict(float)
+    chances: dict[str, float] = {}
     names = {}
     for parent, probability in options:
         if parent is None or not parent.person:
             continue
-        own = parent.person == person
-        speakers = parent.addressees if own else [(parent.speaker_id, parent.speaker, 1.0)]
-        for identity, name, share in speakers:
-            chances[identity] += probability * share
+        if parent.person != person:
+            identity = parent.speaker_id
+            chances[identity] = chances.get(identity, 0.0) + probability
+            names[identity] = parent.speaker
+            continue
+        for identity, name, share in parent.addressees:
+            chances[identity] = chances.get(identity, 0.0) + probability * share
             names[identity] = name
+    chances.pop("", None)
+    chances.pop(message.speaker_id or "", None)
     likely = [(who, names[who], chance) for who, chance in chances.items() if chance >= _FAINT]
-    return sorted((e for e in likely if e[0] not in ("", message.speaker_id)), key=lambda e: -e[2])
+    return sorted(likely, key=_CHANCE, reverse=True)
 
 
 def _address(message: Message, addressees: list[tuple[str, str, float]], answers: bool) -> None:
     message.addressees = {identity: int(chance * 1e4) / 1e4 for identity, _, chance in addressees}
-    nobody = 1 - sum(chance for _, _, chance in addressees)
+    nobody = 1 - sum(map(_CHANCE, addressees))
     if answers and addressees and addressees[0][2] >= nobody:
         message.addressee_id, message.addressee, _ = addressees[0]

@@ -1,7 +1,7 @@
-"""Idle channels as JSON values, for saved live state and for setting channels aside."""
+"""Idle channels as JSON values, for saved state, and a shelf to set them aside on."""
 
-import base64
 import zlib
+from base64 import b64decode, b64encode
 from collections import OrderedDict
 from typing import Any
 
@@ -13,9 +13,10 @@ from unbraid.chat.mentions import Roster
 from unbraid.threader.channel import Channel
 from unbraid.threader.message_cues import Describer
 from unbraid.threader.resolver import Precedent
-from unbraid.threader.table import Array, length
+from unbraid.threader.table import Table, length
 
-_ROWS_IN_MEMORY = 40_000
+_ROWS_IN_MEMORY = 20_000
+_TABLES = ("table", "graph", "scored")
 
 
 def pack(channel: Channel) -> dict[str, Any]:
@@ -23,7 +24,7 @@ def pack(channel: Channel) -> dict[str, Any]:
     return {
         "describer": vars(describer)
         | {"roster": vars(describer.roster), "clock": vars(describer.clock)},
-        "table": {name: _pack_array(column) for name, column in channel.table.items()},
+        **{part: _pack_table(getattr(channel, part)) for part in _TABLES},
         "labels": channel.labels,
         "precedents": channel.precedents,
     }
@@ -34,7 +35,9 @@ def unpack(packed: dict[str, Any]) -> Channel:
     fields = fields | {"roster": Roster(**fields["roster"]), "clock": Clock(**fields["clock"])}
     return Channel(
         describer=Describer(**fields),
-        table={name: _unpack_array(*column) for name, column in packed["table"].items()},
+        table=_unpack_table(packed["table"]),
+        graph=_unpack_table(packed["graph"]),
+        scored=_unpack_table(packed["scored"]),
         labels=packed["labels"],
         precedents=[Precedent(*precedent) for precedent in packed["precedents"]],
     )
@@ -52,7 +55,7 @@ class Shelf:
         if (channel := self._near.pop(name, None)) is not None:
             self._rows -= _size(channel)
             return channel
-        return unpack(packed) if (packed := self._far.get(name)) else Channel()
+        return self._far.get(name) or Channel()
 
     def put(self, name: str, channel: Channel) -> None:
         self._near[name] = channel
@@ -60,7 +63,7 @@ class Shelf:
         while self._rows > _ROWS_IN_MEMORY:
             name, channel = self._near.popitem(last=False)
             self._rows -= _size(channel)
-            self._far[name] = pack(channel)
+            self._far[name] = channel
 
 
 def _size(channel: Channel) -> int:
@@ -69,13 +72,15 @@ def _size(channel: Channel) -> int:
     return 4 + length(channel.table) + len(roster.word_counts) // 30 + len(roster.people) // 3
 
 
-def _pack_array(array: Array) -> list[Any]:
-    return [
-        array.dtype.str,
-        array.shape,
-        base64.b64encode(zlib.compress(array.tobytes(), 1)).decode(),
-    ]
+def _pack_table(table: Table) -> dict[str, list[Any]]:
+    return {
+        name: [array.dtype.str, array.shape, b64encode(zlib.compress(array.tobytes(), 1)).decode()]
+        for name, array in table.items()
+    }
 
 
-def _unpack_array(dtype: str, shape: list[int], data: str) -> Array:
-    return np.frombuffer(zlib.decompress(base64.b64decode(data)), dtype).reshape(shape).copy()
+def _unpack_table(packed: dict[str, list[Any]]) -> Table:
+    return {
+        name: np.frombuffer(zlib.decompress(b64decode(data)), dtype).reshape(shape).copy()
+        for name, (dtype, shape, data) in packed.items()
+    }

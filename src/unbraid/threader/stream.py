@@ -1,20 +1,29 @@
-"""Link a stream of messages from any number of channels, and keep their order."""
+"""Link a stream of messages from any number of channels, and keep their order.
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+Messages go in batches through four steps: describe, draft, refine and resolve. Each step ends by
+starting work for the next, and the steps hold all the state. A batch is the same whoever does that
+work and however far the steps run ahead of each other, and so is the result.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice, repeat
 from typing import Protocol
 
 from unbraid.chat import Message
 from unbraid.chat.mentions import Face
+from unbraid.threader import passes
 from unbraid.threader.channel import Channel
-from unbraid.threader.model import Model
-from unbraid.threader.resolver import Option, Resolver
-from unbraid.threader.table import take
+from unbraid.threader.config import ModelConfig
+from unbraid.threader.constraints import open_lags
+from unbraid.threader.resolver import Option, Precedent, Resolver
+from unbraid.threader.table import Array, Table, length
+from unbraid.threader.workers import Promise, Workers
 
 #: A message waits for look-ahead until this many more have come from all channels together.
 PATIENCE = 2_048
+BATCH = 256
 _FAINT = 1e-4
 
 
@@ -29,12 +38,48 @@ class Channels(Protocol):
 
 
 @dataclass(slots=True)
-class _Slot:
+class Slot:
+    """A message on its way through. One that comes with a `precedent` only keeps its place.
+
+    Attributes:
+        person: Its speaker's number in the channel; 0 for a system line.
+        named: The speaker that its text addresses outright.
+        described: Whether it comes with those two, and its channel already has its row.
+        precedent: Set once the message is filled in.
+    """
+
     message: Message
-    serial: int
     person: int = 0
     named: Face | None = None
-    done: bool = False
+    described: bool = False
+    precedent: Precedent | None = None
+    serial: int = 0
+
+
+@dataclass(slots=True)
+class _Part:
+    """One channel's share of a batch. `size` counts the rows that the next step gets for it."""
+
+    name: str
+    channel: Channel
+    slots: list[Slot]
+    size: int = 0
+    rows: Table = field(default_factory=dict)
+    constraints: Table = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class _Batch:
+    """`serial` is that of its last message, and `work` what the last step started."""
+
+    parts: list[_Part]
+    serial: int
+    last: bool
+    work: Promise = dict
+
+    def results(self) -> Iterator[tuple[_Part, Table]]:
+        tables = passes.split(self.work(), [part.size for part in self.parts])
+        return zip(self.parts, tables, strict=True)
 
 
 class Stream:
@@ -45,82 +90,150 @@ class Stream:
     """
 
     def __init__(
-        self, model: Model, resolver: Resolver, idle: Channels, *, lookahead: int, single: bool
+        self,
+        config: ModelConfig,
+        workers: Workers,
+        resolver: Resolver,
+        idle: Channels,
+        *,
+        lookahead: int,
+        single: bool,
     ) -> None:
-        self._model, self._resolver, self._idle = model, resolver, idle
+        self._config, self._workers, self._resolver, self._idle = config, workers, resolver, idle
         self._lookahead, self._single = lookahead, single
-        self._active: dict[str, tuple[Channel, deque[_Slot]]] = {}
-        self._order: deque[_Slot] = deque()
+        self._active: dict[str, Channel] = {}
+        self._unresolved: dict[str, int] = {}
+        self._drafted: dict[str, list[Slot]] = {}
+        self._order: deque[Slot] = deque()
         self._serial = 0
 
-    def feed(self, messages: Sequence[Message], *, last: bool = False) -> Iterator[Message]:
-        """Take more messages, and yield those that are now final. With `last`, all are."""
-        self._draft(messages)
-        for name, (channel, slots) in list(self._active.items()):
-            ready = len(slots) if last else max(len(slots) - self._lookahead, 0)
-            while ready < len(slots) and self._serial - slots[ready].serial >= PATIENCE:
-                ready += 1
-            self._settle(channel, slots, ready)
-            if not slots:
-                self._idle.put(name, self._active.pop(name)[0])
-        while self._order and self._order[0].done:
-            yield self._order.popleft().message
+    def link(self, slots: Iterable[Slot]) -> Iterator[Slot]:
+        """Yield each slot once it is final."""
+        embedding, passing = (worker.depth for worker in self._workers)
+        batches = map(self._draft, _ahead(self._described(iter(slots)), embedding))
+        batches = map(self._refine, _ahead(batches, passing))
+        for batch in _ahead(batches, passing if self._config.refine else 0):
+            self._resolve(batch)
+            while self._order and self._order[0].precedent:
+                yield self._order.popleft()
 
-    def _draft(self, messages: Sequence[Message]) -> None:
-        groups: dict[str, list[_Slot]] = defaultdict(list)
-        for message in messages:
-            self._serial += 1
-            self._order.append(slot := _Slot(message, self._serial))
-            groups[message.channel or ""].append(slot)
+    def _described(self, slots: Iterator[Slot]) -> Iterator[_Batch]:
+        while len(batch := list(islice(slots, BATCH))) == BATCH:
+            yield self._describe(batch, last=False)
+        yield self._describe(batch, last=True)
 
-        described = {}
-        for name, slots in groups.items():
+    def _describe(self, slots: list[Slot], *, last: bool) -> _Batch:
+        groups: dict[str, list[Slot]] = {}
+        self._order += slots
+        for slot in slots:
+            slot.serial = self._serial = self._serial + 1
+            if slot.precedent is None:
+                groups.setdefault(slot.message.channel or "", []).append(slot)
+
+        batch, texts, bodies = _Batch([], self._serial, last), list[str](), list[str]()
+        for name, group in groups.items():
             if name not in self._active:
-                self._active[name] = self._idle.take(name), deque()
-            channel, waiting = self._active[name]
-            waiting += slots
-            described[name] = channel.describer.describe(slot.message for slot in slots)
-        columns = self._model.columns(
-            [text for part in described.values() for text in part.texts],
-            [body for part in described.values() for body in part.bodies],
-        )
-
-        for name, (rows, _, bodies, addressees) in described.items():
-            if not bodies:
-                continue
-            rows |= take(columns, slice(len(bodies)))
-            columns = take(columns, slice(len(bodies), None))
-            spoken = [slot for slot in groups[name] if slot.message.kind != "system"]
-            for slot, person, named in zip(
-                spoken, rows["person"].tolist(), addressees, strict=True
-            ):
+                self._active[name], self._unresolved[name] = self._idle.take(name), 0
+            self._unresolved[name] += len(group)
+            channel = self._active[name]
+            new = [slot for slot in group if not slot.described]
+            described = channel.describer.describe([slot.message for slot in new])
+            spoken = [slot for slot in new if slot.message.kind != "system"]
+            people = described.table["person"].tolist()
+            for slot, person, named in zip(spoken, people, described.addressees, strict=True):
                 slot.person, slot.named = person, named
-            channel = self._active[name][0]
-            channel.draft(self._model, [slot.message for slot in spoken], rows, self._single)
+            allowed = open_lags([s.message for s in spoken], channel.labels, single=self._single)
+            batch.parts.append(_Part(name, channel, group, len(spoken), described.table, allowed))
+            texts += described.texts
+            bodies += described.bodies
+        if texts:
+            batch.work = self._workers.embedding.start(passes.embed, texts, bodies)
+        return batch
 
-    def _settle(self, channel: Channel, slots: deque[_Slot], count: int) -> None:
-        waiting = list(slots) if count else []
-        ahead = [
-            sum(
-                later.person > 0 and later.serial - slot.serial <= PATIENCE
-                for later in waiting[index + 1 : index + 1 + self._lookahead]
-            )
-            for index, slot in enumerate(islice(slots, count))
-            if slot.person
+    def _draft(self, batch: _Batch) -> _Batch:
+        windows = [
+            part.channel.extend(self._config, part.rows | columns, part.constraints)
+            for part, columns in batch.results()
+            if part.size
         ]
-        scores: Iterator[tuple[list[int], list[float]]] = iter(())
-        if ahead:
-            lags, probabilities = channel.score(self._model, ahead)
-            scores = zip(lags.tolist(), probabilities.tolist(), strict=True)
+        batch.work = self._workers.passes.start(passes.draft, windows) if windows else dict
+        return batch
 
-        for _ in range(count):
-            slot = slots.popleft()
-            options: list[Option] = [
-                (channel.precedents[-lag] if lag else None, probability)
-                for lag, probability in (zip(*next(scores), strict=True) if slot.person else ())
-                if probability > _FAINT
-            ]
-            precedent = self._resolver.resolve(slot.message, slot.person, options, slot.named)
-            if slot.person:
-                channel.precedents.append(precedent)
-            slot.done = True
+    def _refine(self, batch: _Batch) -> _Batch:
+        """Return a batch of the messages that have waited long enough."""
+        for part, found in batch.results():
+            self._drafted.setdefault(part.name, []).extend(part.slots)
+            if part.size:
+                part.channel.record(self._config, found)
+
+        ready, windows = _Batch([], batch.serial, batch.last), []
+        for name, slots in list(self._drafted.items()):
+            count = len(slots) if batch.last else max(len(slots) - self._lookahead, 0)
+            while count < len(slots) and batch.serial - slots[count].serial >= PATIENCE:
+                count += 1
+            if not count:
+                continue
+            part = _Part(name, self._active[name], slots[:count])
+            part.size = sum(slot.person > 0 for slot in part.slots)
+            ready.parts.append(part)
+            if self._config.refine and part.size:
+                ahead = _look_ahead(slots, count, self._lookahead)
+                windows.append(part.channel.reconsider(self._config, ahead))
+            del slots[:count]
+            if not slots:
+                del self._drafted[name]
+        if windows:
+            ready.work = self._workers.passes.start(passes.refine, windows)
+        return ready
+
+    def _resolve(self, batch: _Batch) -> None:
+        resolve = self._resolver.resolve
+        for part, refined in batch.results():
+            channel, precedents = part.channel, part.channel.precedents
+            options: Iterator[list[Option]] = repeat([])
+            if part.size:
+                logits = refined["logits"] if length(refined) else None
+                options = _options(*channel.score(self._config, part.size, logits), precedents)
+            for slot in part.slots:
+                if slot.person:
+                    slot.precedent = resolve(slot.message, slot.person, next(options), slot.named)
+                    precedents.append(slot.precedent)
+                else:
+                    slot.precedent = resolve(slot.message, 0, [], None)
+            self._unresolved[part.name] -= len(part.slots)
+            if not self._unresolved[part.name]:
+                del self._unresolved[part.name]
+                self._idle.put(part.name, self._active.pop(part.name))
+
+
+def _ahead(batches: Iterator[_Batch], depth: int) -> Iterator[_Batch]:
+    """Yield each batch once `depth` more have been pulled."""
+    pulled = deque(islice(batches, depth))
+    for batch in batches:
+        pulled.append(batch)
+        yield pulled.popleft()
+    yield from pulled
+
+
+def _look_ahead(slots: list[Slot], count: int, most: int) -> list[int]:
+    """For each spoken one of the first slots, count the later spoken ones that it may see."""
+    ahead, end, spoken = [], 0, 0
+    for index, slot in enumerate(slots[:count]):
+        limit = min(index + most + 1, len(slots))
+        while end < limit and slots[end].serial - slot.serial <= PATIENCE:
+            spoken += slots[end].person > 0
+            end += 1
+        if slot.person:
+            spoken -= 1
+            ahead.append(spoken)
+    return ahead
+
+
+def _options(
+    lags: Array, probabilities: Array, precedents: list[Precedent]
+) -> Iterator[list[Option]]:
+    """Yield each row's possible parents. `precedents` must gain a row before the next is pulled."""
+    likely = probabilities > _FAINT
+    pairs = zip(lags[likely].tolist(), probabilities[likely].tolist(), strict=True)
+    for count in likely.sum(1).tolist():
+        yield [(precedents[-lag] if lag else None, chance) for lag, chance in islice(pairs, count)]

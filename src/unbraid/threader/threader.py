@@ -1,25 +1,30 @@
 """The public way to thread chat."""
 
+import hashlib
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Self
 
+from unbraid import __version__
 from unbraid.chat import Message
-from unbraid.chat.identity import identify, without_links
+from unbraid.chat.identity import identify
 from unbraid.chat.ledger import Ledger
 from unbraid.errors import DownloadError
+from unbraid.threader import workers
 from unbraid.threader.folder import locate
 from unbraid.threader.graph_cues import LOOKAHEAD
 from unbraid.threader.live import LiveThreader
 from unbraid.threader.model import Model, load_model
+from unbraid.threader.notes import open_notes
 from unbraid.threader.resolver import Resolver
+from unbraid.threader.reuse import Reuse
+from unbraid.threader.session import require_device
 from unbraid.threader.state import Shelf
-from unbraid.threader.stream import Stream
-
-_CHUNK = 256
+from unbraid.threader.stream import Slot, Stream
 
 logger = logging.getLogger("unbraid")
 
@@ -29,21 +34,31 @@ class Threader:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._load_again: Callable[[], Model] | None = None
 
     @classmethod
-    def from_pretrained(cls, model: str | os.PathLike[str] | None = None) -> Self:
+    def from_pretrained(
+        cls, model: str | os.PathLike[str] | None = None, *, device: str = "cpu"
+    ) -> Self:
         """Load `accurate`, `fast`, a model folder or a hub id.
 
         With no argument it loads `accurate`, or warns and loads `fast` if the sentence encoder
         that `accurate` needs cannot be downloaded.
+
+        Args:
+            device: `cpu`, or `cuda` with a build of ONNX Runtime that has it.
         """
+        require_device(device)
         if model is not None:
-            return cls(load_model(locate(model)))
+            folder = locate(model).resolve()
+            threader = cls(load_model(folder, device=device))
+            threader._load_again = partial(load_model, folder, device=device, threads=1)
+            return threader
         try:
-            return cls.from_pretrained("accurate")
+            return cls.from_pretrained("accurate", device=device)
         except DownloadError as error:
             logger.warning("using the 'fast' model: %s", error)
-            return cls.from_pretrained("fast")
+            return cls.from_pretrained("fast", device=device)
 
     def link(
         self,
@@ -52,7 +67,9 @@ class Threader:
         lookahead: int | None = None,
         single_thread: bool = False,
         ignore_replies: bool = False,
-    ) -> Iterator[Message]:
+        jobs: int = 1,
+        reuse: str | os.PathLike[str] | None = None,
+    ) -> Generator[Message, None, None]:
         """Yield a linked copy of each message, in order, lazily and in bounded memory.
 
         Args:
@@ -60,20 +77,28 @@ class Threader:
                 default is all that the model can use: 16, or 0 if it has no second pass.
             single_thread: Give every message after a channel's first a parent.
             ignore_replies: Hide the platform's own replies and threads, which are otherwise kept.
+            jobs: Above 1, run the model in so many other processes, with the same result. They
+                import the main script, which therefore needs `if __name__ == "__main__":`.
+            reuse: A file to keep notes in. With those of an earlier run, the model sees only
+                what is new. All the messages are then pulled before the first is yielded.
         """
         if lookahead is not None and lookahead < 0:
             raise ValueError("lookahead must be 0 or more")
-        config = self._model.config
-        most = LOOKAHEAD if config.refine else 0
-        stream = Stream(
-            self._model,
-            Resolver(config.decoding, Ledger()),
-            Shelf(),
+        if jobs < 1:
+            raise ValueError("jobs must be 1 or more")
+        if jobs == 1:
+            crew = workers.threaded(self._model)
+        elif self._load_again:
+            crew = workers.processes(self._load_again, jobs)
+        else:
+            raise ValueError("jobs needs a threader from `from_pretrained`")
+        most = LOOKAHEAD if self._model.config.refine else 0
+        return self._link(
+            identify(messages, ignore_replies=ignore_replies),
+            crew,
+            None if reuse is None else Path(reuse),
             lookahead=most if lookahead is None else min(lookahead, most),
             single=single_thread,
-        )
-        return _drain(
-            stream, identify(map(without_links, messages) if ignore_replies else messages)
         )
 
     def live(
@@ -105,10 +130,31 @@ class Threader:
             max_channels=max_channels,
         )
 
+    def _link(
+        self,
+        messages: Iterator[Message],
+        crew: AbstractContextManager[workers.Workers],
+        reuse: Path | None,
+        *,
+        lookahead: int,
+        single: bool,
+    ) -> Generator[Message, None, None]:
+        config = self._model.config
+        resolver, shelf = Resolver(config.decoding, Ledger()), Shelf()
+        with ExitStack() as stack:
+            hired = stack.enter_context(crew)
+            stream = Stream(config, hired, resolver, shelf, lookahead=lookahead, single=single)
+            if reuse is None:
+                slots = stream.link(map(Slot, messages))
+            else:
+                settings = ascii((self._fingerprint(), lookahead, single))
+                notes = stack.enter_context(open_notes(reuse, settings))
+                slots = Reuse(notes, resolver, shelf, lookahead=lookahead).link(messages, stream)
+            for slot in slots:
+                yield slot.message
 
-def _drain(stream: Stream, messages: Iterator[Message]) -> Iterator[Message]:
-    while True:
-        chunk = list(islice(messages, _CHUNK))
-        yield from stream.feed(chunk, last=len(chunk) < _CHUNK)
-        if len(chunk) < _CHUNK:
-            return
+    def _fingerprint(self) -> str:
+        """Tell models apart. A sample vector stands for the sentence encoder and the device."""
+        sample = ["Does anyone know why the printer says that it is offline?"]
+        vectors = self._model.columns(sample, sample)["vectors"]
+        return f"{__version__} {self._model.config} {hashlib.sha256(vectors.tobytes()).hexdigest()}"

@@ -63,13 +63,14 @@ class SentenceEncoder:
 
     _MOST_TOKENS = 48
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, device: str = "cpu", threads: int = 0) -> None:
         from tokenizers import Tokenizer
 
-        self.name = name
+        self.name, self._threads = name, threads or _cores()
         revision = _PINNED.get(name)
         vocabulary = hub.fetch(name, ["tokenizer.json"], revision)
-        self._session = open_session(hub.fetch(name, _ONNX_NAMES, revision), threads=1)
+        weights = hub.fetch(name, _ONNX_NAMES, revision)
+        self._session = open_session(weights, threads=1, device=device)
         try:
             self._tokenizer = Tokenizer.from_file(str(vocabulary))
         except Exception as error:  # The library raises a bare Exception.
@@ -81,10 +82,10 @@ class SentenceEncoder:
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         distinct = list(dict.fromkeys(texts))
-        if len(distinct) < 4:
+        if len(distinct) < 4 or self._threads == 1:
             found = dict(zip(distinct, map(self._embed_one, distinct), strict=True))
         else:
-            with ThreadPoolExecutor(_cores()) as pool:
+            with ThreadPoolExecutor(self._threads) as pool:
                 found = dict(zip(distinct, pool.map(self._embed_one, distinct), strict=True))
         return _unit(np.array([found[text] for text in texts], np.float32).reshape(-1, self.width))
 
@@ -95,11 +96,12 @@ class SentenceEncoder:
         return states[0].mean(axis=0)
 
 
-def load_embedder(name: str) -> Embedder:
+def load_embedder(name: str, *, device: str = "cpu", threads: int = 0) -> Embedder:
     """Return `hashed`, or the sentence encoder with this hub id or in this folder."""
     if name == HASHED:
         return HashedWords()
-    return SentenceEncoder(str(Path(name).resolve()) if Path(name).is_dir() else name)
+    name = str(Path(name).resolve()) if Path(name).is_dir() else name
+    return SentenceEncoder(name, device=device, threads=threads)
 
 
 def _plain(text: str) -> str:

@@ -8,6 +8,7 @@ _SURROGATES = "\ud800-\udfff"
 _SURROGATE = re.compile(f"[{_SURROGATES}]")
 _ACTIVE_IN_JSON = re.compile(f"[\x7f-\x9f\u2028\u2029{_BIDI}{_SURROGATES}]")
 _ACTIVE = re.compile(f"\r\n|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029{_BIDI}{_SURROGATES}]")
+_ENCODERS = [json.JSONEncoder(ensure_ascii=a, allow_nan=False, default=str) for a in (False, True)]
 _STAND_INS = {
     **{chr(code): chr(0x2400 + code) for code in range(0x20)},  # ␀ to ␟
     **dict.fromkeys(("\r\n", "\r", "\x85", "\u2028", "\u2029"), "\n"),
@@ -20,12 +21,14 @@ def to_json(value: object, *, ascii_only: bool = False) -> str:
 
     Strings lose nothing. NaN and infinity become null, and other objects become strings.
     """
-    encoder = json.JSONEncoder(ensure_ascii=ascii_only, allow_nan=False, default=str)
+    encoder = _ENCODERS[ascii_only]
     try:
         encoded = encoder.encode(value)
     except ValueError:
         finite = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
         encoded = encoder.encode(finite)
+    if encoded.isascii() and "\x7f" not in encoded:
+        return encoded
     return _ACTIVE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", encoded)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
 
+from unbraid import progress
 from unbraid.chat.message import Message
 from unbraid.errors import OutputError
 
@@ -30,7 +31,7 @@ def in_order(keyed: Iterable[tuple[Key, Message]]) -> Iterator[Message]:
     first = list(islice(keyed, IN_MEMORY))
     if len(first) < IN_MEMORY:
         first.sort(key=lambda pair: pair[0])
-        yield from (message for _, message in first)
+        yield from _reported((message for _, message in first), len(first))
         return
     width = len(first[0][0])
     columns = ", ".join(f"k{index}" for index in range(width))
@@ -39,10 +40,18 @@ def in_order(keyed: Iterable[tuple[Key, Message]]) -> Iterator[Message]:
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as database:
             database.execute(f"CREATE TABLE t ({columns}, message)")
-            database.executemany(f"INSERT INTO t VALUES ({'?, ' * width}?)", rows)
+            count = database.executemany(f"INSERT INTO t VALUES ({'?, ' * width}?)", rows).rowcount
             first.clear()
             database.execute(f"CREATE INDEX i ON t ({columns})")
-            for (stored,) in database.execute(f"SELECT message FROM t ORDER BY {columns}, rowid"):
-                yield pickle.loads(stored)
+            stored = database.execute(f"SELECT message FROM t ORDER BY {columns}, rowid")
+            yield from _reported((pickle.loads(message) for (message,) in stored), count)
     except sqlite3.Error as error:
         raise OutputError(f"cannot write a temporary file: {error}") from error
+
+
+def _reported(messages: Iterable[Message], count: int) -> Iterator[Message]:
+    """The bytes read say nothing about the time left once they have all gone into a sort."""
+    for done, message in enumerate(messages, 1):
+        if done % 1_000 == 0:
+            progress.report("reading in order", done / count)
+        yield message

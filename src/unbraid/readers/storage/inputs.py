@@ -36,6 +36,7 @@ class File:
         named: Whether the user named this very file, rather than a folder or archive with it.
         find: Returns the file at another path in the same archive, or on the disk.
         archive: The path of the archive that holds it.
+        size: The number of stored bytes, if an archive lists it.
     """
 
     label: str
@@ -44,16 +45,26 @@ class File:
     named: bool
     find: Callable[[PurePath], "File | None"] = lambda path: None
     archive: PurePath | None = None
+    size: int | None = None
 
     @property
     def stem(self) -> str:
         """The name without its extension."""
         return stem(self.path)
 
-    def blocks(self) -> Iterator[bytes]:
-        """Yield the content, unpacked if it is compressed."""
+    def blocks(self, reach: Callable[[int], None] = lambda position: None) -> Iterator[bytes]:
+        """Yield the content, unpacked if it is compressed. `reach` hears how far that has come."""
         with explained(self.label), self.open() as stream:
-            yield from unpacking.blocks(stream, self.label)
+            for block in unpacking.blocks(stream, self.label):
+                reach(stream.tell())
+                yield block
+
+    def measure(self) -> int:
+        """Return the number of stored bytes."""
+        if self.size is not None:
+            return self.size
+        with explained(self.label), self.open() as stream:
+            return stream.seek(0, os.SEEK_END)
 
     def vet(self) -> None:
         """Raise `InputError` if the content begins by unpacking beyond the limit."""
@@ -190,11 +201,11 @@ def _members(file: File, stack: ExitStack) -> list[File]:
             stream = stack.enter_context(_spool(file.blocks(), stack)())
         listed = archives.entries(stream, file.label)
     by_path: dict[PurePath, File] = {}
-    for name, _, opener in listed:
+    for name, size, opener in listed:
         parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
         if not any(map(_is_hidden, parts)):
             path = file.path.parent.joinpath(file.stem, *parts)
             by_path[path] = File(
-                f"{file.label}/{name}", path, opener, False, by_path.get, file.path
+                f"{file.label}/{name}", path, opener, False, by_path.get, file.path, size
             )
     return list(by_path.values())

@@ -1,0 +1,108 @@
+"""Where the functions of `passes` run: in the caller, on a thread, or in other processes."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+from unbraid.errors import UnbraidError
+from unbraid.threader.model import Model
+from unbraid.threader.table import Table
+
+#: Waits for a result.
+Promise = Callable[[], Table]
+
+# In a worker process: how to load the model, and the model once it is loaded.
+_load: Callable[[], Model]
+_model: Model | None = None
+
+
+class Worker(NamedTuple):
+    """Runs one step.
+
+    Attributes:
+        start: Takes a function and its arguments after the model.
+        depth: How many batches to start before waiting for the first.
+    """
+
+    start: Callable[..., Promise]
+    depth: int
+
+
+class Workers(NamedTuple):
+    """Who embeds the texts, and who runs the two passes."""
+
+    embedding: Worker
+    passes: Worker
+
+
+def inline(model: Model) -> Workers:
+    """Run each step when its result is asked for."""
+    worker = Worker(lambda step, *arguments: partial(step, model, *arguments), 0)
+    return Workers(worker, worker)
+
+
+@contextmanager
+def threaded(model: Model) -> Iterator[Workers]:
+    """Embed the next batch meanwhile. Only a sentence encoder leaves Python for long enough."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        embedding = Worker(lambda step, *arguments: pool.submit(step, model, *arguments).result, 1)
+        yield inline(model)._replace(embedding=embedding)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def processes(load: Callable[[], Model], count: int) -> Iterator[Workers]:
+    """Run every step in one of `count` processes, each with its own model from `load`."""
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare, (load,))
+
+    def start(step: Callable[..., Table], *arguments: Any) -> Promise:
+        # A process may be spawned here, and must not print a traceback if Ctrl-C comes early.
+        with _interrupts_blocked():
+            return pool.submit(_run, step, *arguments).result
+
+    try:
+        yield Workers(Worker(start, count + 1), Worker(start, count + 1))
+    except BrokenExecutor as error:
+        raise UnbraidError("a worker process died, perhaps for lack of memory") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _prepare(load: Callable[[], Model]) -> None:
+    global _load
+    _load = load
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run(step: Callable[..., Table], *arguments: Any) -> Table:
+    global _model
+    # Loaded here and not in `_prepare`, so that an error reaches the parent as itself.
+    _model = _model or _load()
+    return step(_model, *arguments)

@@ -1,0 +1,77 @@
+import itertools
+import random
+from dataclasses import replace
+
+import onnxruntime
+import pytest
+from chats import braided, links
+
+from unbraid import ModelError, Threader, read
+from unbraid.chat.identity import without_links
+from unbraid.threader import passes
+from unbraid.threader.model import OnnxModel
+
+
+def channels(*lengths):
+    return [
+        [without_links(m) for m in braided(length, seed=seed, channel=f"c{seed}")]
+        for seed, length in enumerate(lengths)
+    ]
+
+
+def shuffled(chats):
+    turns = [iter(chat) for chat in chats]
+    turns = [turn for turn, chat in zip(turns, chats, strict=True) for _ in chat]
+    random.Random(0).shuffle(turns)
+    return [next(turn) for turn in turns]
+
+
+def test_tiny_channels_share_calls_to_the_model(threader, monkeypatch):
+    run, calls = OnnxModel.run, []
+    monkeypatch.setattr(OnnxModel, "run", lambda *a: calls.append(a[1]) or run(*a))
+    assert len(list(threader.link(itertools.chain(*channels(*[3] * 200))))) == 600
+    assert len(calls) < 10
+
+
+def test_channels_in_one_table_do_not_see_each_other(threader, monkeypatch):
+    chats = channels(330, 300, 40, 1, 2, 7, 90)
+    alone = {(m.channel, m.id): m for chat in chats for m in threader.link(chat)}
+    monkeypatch.setattr(passes, "_PACKED_ROWS", 2_000)
+    together = list(threader.link(shuffled(chats)))
+    expected = [alone[m.channel, m.id] for m in together]
+    assert links(together) == links(expected)
+    assert [m.confidence for m in together] == pytest.approx(
+        [m.confidence for m in expected], abs=2e-4
+    )
+
+
+def test_jobs_change_nothing(threader):
+    chat = shuffled(channels(900, 300, *[3] * 50))
+    chat[::9] = [replace(message, kind="system") for message in chat[::9]]
+    assert list(threader.link(chat, jobs=2)) == list(threader.link(chat))
+
+
+def test_a_reader_that_was_begun_is_checked_again(tmp_path):
+    (path := tmp_path / "chat.jsonl").write_text(
+        '{"speaker": "a", "text": "x"}\n{"speaker": "b", "text": "y", "reply_to": "0"}\n'
+    )
+    next(messages := read(path))
+    (linked,) = Threader.from_pretrained("fast").link(messages)
+    assert (linked.reply_to, linked.meta) == (None, {"unresolved_reply_to": "0"})
+
+
+@pytest.mark.parametrize(
+    ("device", "providers", "cause"),
+    [
+        ("tpu", [], "must be cpu or cuda"),
+        ("cuda", [], "install onnxruntime-gpu"),
+        ("cuda", ["CUDAExecutionProvider"], "cannot start CUDA"),
+    ],
+)
+def test_a_missing_device_is_an_error_and_not_the_cpu(monkeypatch, device, providers, cause):
+    cpu, session = ["CPUExecutionProvider"], onnxruntime.InferenceSession
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: providers + cpu)
+    # ONNX Runtime falls back like this when the driver or a library is missing.
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *a: session(*a[:2], cpu))
+    with pytest.raises(ModelError, match=cause):
+        Threader.from_pretrained("fast", device=device)
