@@ -58,9 +58,10 @@ def test_masked_tokens_reach_a_tied_head(tmp_path, family):
     masked = torch.zeros(1, 3, 65, dtype=torch.bool)
     masked[0, 1, [0, 2]] = True
     encoded = encoder.encode(dialogue(encoder) | {"masked": masked}, speakers=SPEAKERS)
-    assert encoder.tokenizer.convert_ids_to_tokens(encoded.masked_ids) == ["##2", "again"]
+    hidden = encoded.sequence.masked
+    assert encoder.tokenizer.convert_ids_to_tokens(encoded.sequence.ids[hidden]) == ["##2", "again"]
     head, words = load_mlm_head(str(tmp_path), encoder), encoder.backbone.get_input_embeddings()
-    assert head(encoded.masked_states).shape == (2, words.num_embeddings)
+    assert head(encoded.tokens[hidden]).shape == (2, words.num_embeddings)
     assert any(parameter is words.weight for parameter in head.parameters())
 
 
@@ -72,3 +73,27 @@ def test_special_tokens_in_chat_stay_text(tmp_path):
 def test_a_missing_backbone_is_named(tmp_path):
     with pytest.raises(ModelError, match="cannot use the encoder"):
         load_token_encoder(str(tmp_path), TokenConfig())
+
+
+@pytest.mark.parametrize(
+    ("layout", "written", "owners"),
+    [
+        ("plain", "[CLS] the kernels [SEP] try again [SEP] works [SEP]", "-000011122"),
+        ("cls", "[CLS] the kernels [CLS] try again [CLS] works [SEP]", "0000111222"),
+        ("pair", "[CLS] the kernels try again [SEP] works [SEP]", "-00011122"),
+    ],
+)
+def test_each_layout_is_the_papers(tmp_path, layout, written, owners):
+    encoder = load(tmp_path, layout=layout)
+    batch = dialogue(encoder) | {"response": torch.tensor([[False, False, True]])}
+    sequence = encoder.encode(batch).sequence
+    assert sequence.ids[0].tolist() == encoder.tokenizer.encode(written, add_special_tokens=False)
+    assert "".join(str(owner)[0] for owner in sequence.owners[0].tolist()) == owners
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_trimming_cuts_the_longest_message_and_keeps_them_all(tmp_path, training):
+    encoder = load(tmp_path, layout="cls", max_tokens=30, message_tokens=21, max_messages=4)
+    batch = dialogue(encoder.train(training), ["try " * 30, "works", "again " * 14])
+    sequence = encoder.encode(batch).sequence
+    assert sequence.owners[sequence.offsets >= 0].bincount().tolist() == [12, 1, 12]

@@ -1,6 +1,7 @@
 """The neural modules. Everything from here on needs the `train` extra."""
 
 from unbraid.nn.gift import Edge, GraphWeights, edge_types, graph_attention
+from unbraid.nn.gift_plugin import add_gift
 from unbraid.nn.graph_predictor import GraphPredictor
 from unbraid.nn.linker import Linker
 from unbraid.nn.message_encoder import MessageEncoder
@@ -13,6 +14,7 @@ __all__ = [
     "Linker",
     "MessageEncoder",
     "TokenEncoder",
+    "add_gift",
     "edge_types",
     "graph_attention",
 ]

@@ -10,7 +10,8 @@ import transformers
 from torch import nn
 
 from unbraid.errors import ModelError
-from unbraid.nn.token_encoder import PADDING, TokenEncoder
+from unbraid.nn.layouts import PADDING
+from unbraid.nn.token_encoder import TokenEncoder
 from unbraid.threader.config import TokenConfig
 from unbraid.threader.table import Array
 
@@ -20,10 +21,17 @@ DEFAULT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
 _OPTIONS: dict[str, Any] = {"use_safetensors": True, "dtype": torch.float32}
 
 
+def attention() -> str:
+    """On a CPU in bf16, the fused kernel's backward pass takes longer than all the layer's rest."""
+    return "sdpa" if torch.cuda.is_available() else "eager"
+
+
 def load_token_encoder(name: str, config: TokenConfig) -> TokenEncoder:
     """Load a BERT, ELECTRA, RoBERTa or MiniLM encoder by hub id or folder."""
     with quietly(name):
-        backbone = transformers.AutoModel.from_pretrained(name, **_OPTIONS)
+        backbone = transformers.AutoModel.from_pretrained(
+            name, attn_implementation=attention(), **_OPTIONS
+        )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.mask_token_id):
         raise ModelError(f"{name} is no BERT-like encoder: it lacks [CLS], [SEP] or [MASK]")

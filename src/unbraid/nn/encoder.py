@@ -9,6 +9,9 @@ from torch import Tensor
 
 from unbraid.threader.table import Table
 
+#: The rows of a speaker embedding. Row 0 is for a hidden speaker, and the last is shared.
+N_SPEAKERS = 16
+
 #: A padded batch of conversations. Which tensors it holds is up to the encoder.
 Batch = Mapping[str, Tensor]
 
@@ -46,3 +49,16 @@ def collate(examples: Sequence[Table], padded_with_minus_one: Collection[str]) -
             slot[tuple(map(slice, example[name].shape))] = example[name]
         batch[name] = torch.from_numpy(stacked)
     return batch
+
+
+def moved(batch: Batch, device: torch.device) -> dict[str, Tensor]:
+    return {name: tensor.to(device) for name, tensor in batch.items()}
+
+
+def numbered(speakers: Tensor, *, from_end: bool = False) -> Tensor:
+    """Renumber each row's speakers from 1, by first appearance or by last. 0 stays 0."""
+    if from_end:
+        return numbered(speakers.flip(1)).flip(1)
+    first = (speakers[:, :, None] == speakers[:, None]).long().argmax(2)
+    is_new = (first == torch.arange(speakers.shape[1], device=speakers.device)) & (speakers != 0)
+    return is_new.cumsum(1).gather(1, first) * (speakers != 0)

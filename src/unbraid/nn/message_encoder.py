@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from unbraid.nn.encoder import Batch
+from unbraid.nn.encoder import N_SPEAKERS, Batch, numbered
 from unbraid.nn.gift import GraphWeights, edge_types, graph_attention
 from unbraid.threader.config import PassConfig
 from unbraid.threader.message_cues import N_MESSAGE_CUES
@@ -22,9 +22,16 @@ class MessageEncoder(nn.Module):
         cues: Its cues, (batch, messages, N_MESSAGE_CUES).
         behind, ahead: How many earlier and later messages it may see, (batch, messages). These
             also keep apart padding, and conversations that are packed into one row.
+
+    Args:
+        whole: Read each row as one whole dialogue, whose `real` messages come first. Then every
+            layer looks ahead, and speakers and places, counted from the end, have embeddings.
+        ablation: Which of GIFT's weights are tied.
     """
 
-    def __init__(self, config: PassConfig, vector_width: int) -> None:
+    def __init__(
+        self, config: PassConfig, vector_width: int, *, whole: bool = False, ablation: str = "none"
+    ) -> None:
         super().__init__()
         self.width, self._span = config.width, config.span
         self._vector_scale = vector_width**0.5
@@ -38,8 +45,9 @@ class MessageEncoder(nn.Module):
         nn.init.normal_(self.from_vectors.weight, std=0.1 / self._vector_scale)
         self.addressee = nn.Parameter(torch.zeros(2, config.width))
         self.layers = nn.ModuleList(_Layer(config) for _ in range(config.layers))
-        self.graph_weights = GraphWeights(config.layers)
+        self.graph_weights = GraphWeights(config.layers, ablation)
         self.norm = nn.LayerNorm(config.width)
+        self.outline = _Outline(config.width) if whole else None
 
     def reset_addressee(self) -> None:
         nn.init.zeros_(self.addressee)
@@ -56,6 +64,8 @@ class MessageEncoder(nn.Module):
         states = self.embed(torch.cat([text, batch["cues"]], dim=-1))
         if marked is not None:
             states = states + self.addressee[marked.long()]
+        if self.outline:
+            states = states + self.outline(batch["real"], speakers)
         if not self.layers:
             return self.norm(states)
 
@@ -70,11 +80,26 @@ class MessageEncoder(nn.Module):
         types = None if parents is None else edge_types(parents)
 
         for depth, layer in enumerate(self.layers):
-            ahead = batch["ahead"][:, :, None] if depth == len(self.layers) - 1 else 0
+            sees_ahead = self.outline or depth == len(self.layers) - 1
+            ahead = batch["ahead"][:, :, None] if sees_ahead else 0
             mask = torch.where(reached & (-lag <= ahead), 0.0, _MASKED).to(states.dtype)
             scale = None if types is None else self.graph_weights(depth, types)
             states = layer(states, geometry, same.to(states.dtype), mask, scale)
         return self.norm(states)
+
+
+class _Outline(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.places, self.speakers = (nn.Embedding(N_SPEAKERS, width) for _ in range(2))
+        for table in (self.places, self.speakers):
+            nn.init.normal_(table.weight, std=0.2)
+
+    def forward(self, real: Tensor, speakers: Tensor | None) -> Tensor:
+        places = real.flip(1).cumsum(1).flip(1)
+        people = places * 0 if speakers is None else numbered(speakers, from_end=True)
+        last = N_SPEAKERS - 1
+        return self.places(places.clamp(max=last)) + self.speakers(people.clamp(max=last))
 
 
 class _Layer(nn.Module):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from unbraid.settings import require
+from unbraid.settings import require, require_choice
 from unbraid.threader.pair_cues import HISTORY
 from unbraid.threader.vectors import HASHED
 
@@ -53,15 +53,34 @@ class PassConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class TokenConfig:
-    """The most that a `token` encoder reads: of a dialogue, and of one message."""
+    """How a `token` encoder reads a dialogue.
+
+    Attributes:
+        max_messages, max_tokens: The most of a dialogue that it reads.
+        message_tokens: The most of one message.
+        layout: How messages are joined; `unbraid.nn.layouts` shows each.
+        speaker_embedding: Whether each token gets its speaker's embedding, as in SA-BERT.
+        number_from_end: Number speakers from the last message back, and not by first appearance.
+        shared_words: Whether tokens that both the response and its context have get an embedding.
+        dropout: Replaces every dropout rate of the backbone. It halves the speed of a CPU.
+    """
 
     max_messages: int = 20
     max_tokens: int = 256
     message_tokens: int = 64
+    layout: str = "tags"
+    speaker_embedding: bool = False
+    number_from_end: bool = False
+    shared_words: bool = False
+    dropout: float = 0.0
 
     def __post_init__(self) -> None:
         require(1 < self.max_messages <= HISTORY, f"max_messages must be from 2 to {HISTORY}")
         require(0 < self.message_tokens < self.max_tokens - 8, "max_tokens must hold a message")
+        require_choice("layout", self.layout, "tags", "plain", "cls", "pair")
+        if self.layout in ("cls", "pair"):
+            require(self.max_tokens > 2 * self.max_messages, "max_tokens must hold every message")
+        require(0 <= self.dropout < 1, "dropout must be at least 0 and below 1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +123,6 @@ class ModelConfig:
     checksums: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        require(self.task == "links", f"its task is {self.task!r}, and not 'links'")
         require(self.encoder == ("token" if self.tokens else "message"), "encoder is wrong")
         require(not (self.tokens and self.refine), "a token model has one pass")
 
