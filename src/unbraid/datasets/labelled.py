@@ -1,11 +1,35 @@
-"""A channel, with what is known about its replies held apart from its messages."""
+"""A channel, with what is known about it held apart from its messages."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from unbraid.chat import Message
 
 SPLITS = ("train", "dev", "test", "all")
+
+
+class Relation(NamedTuple):
+    """A typed discourse link. In Molweni a few point backward, or from a message to itself."""
+
+    parent: int
+    child: int
+    type: str
+
+
+class Question(NamedTuple):
+    """A question about a whole channel.
+
+    Attributes:
+        answers: The accepted answers; none if it cannot be answered.
+        span: The first answer's message, and its start and end in `speaker: text`.
+    """
+
+    id: str
+    text: str
+    answers: tuple[str, ...] = ()
+    span: tuple[int, int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -18,22 +42,40 @@ class LabelledChannel:
         threads: The known threads, each named by the position of its first message.
         linked_threads: Whether threads are defined by the labelled messages' links alone, as in
             the IRC benchmark. Predicted threads are then formed in the same way.
+        asked: The messages that tasks make examples of. If unset, the labelled ones.
+        addressees: The id of the speaker addressed, where that is known apart from the parent.
+        answered: Whether a message got a reply, where that is known apart from the links.
     """
 
     messages: list[Message]
-    parents: dict[int, list[int]]
-    threads: dict[int, int]
+    parents: dict[int, list[int]] = field(default_factory=dict)
+    threads: dict[int, int] = field(default_factory=dict)
     linked_threads: bool = False
+    asked: Sequence[int] | None = None
+    addressees: dict[int, str] = field(default_factory=dict)
+    answered: dict[int, bool] = field(default_factory=dict)
+    relations: Sequence[Relation] = ()
+    questions: Sequence[Question] = ()
 
     @property
     def labelled(self) -> list[int]:
         return sorted(self.parents.keys() | self.threads.keys())
 
     def scoring(self, positions: Sequence[int], *, stop: int | None = None) -> "LabelledChannel":
-        """Keep the labels at `positions`, and the messages before `stop`."""
-        return LabelledChannel(
-            self.messages[:stop],
-            {n: self.parents[n] for n in positions if n in self.parents},
-            {n: self.threads[n] for n in positions if n in self.threads},
-            self.linked_threads,
+        """Keep the links and threads at `positions`, and the messages before `stop`."""
+        return replace(
+            self,
+            messages=self.messages[:stop],
+            parents={n: self.parents[n] for n in positions if n in self.parents},
+            threads={n: self.threads[n] for n in positions if n in self.threads},
+            asked=positions,
         )
+
+
+def fingerprint(channels: Iterable[LabelledChannel]) -> str:
+    """Return a digest of the channels' messages and labels."""
+    digest = hashlib.sha256()
+    for channel in channels:
+        content = [(m.speaker_id, m.speaker, m.text, str(m.time), m.kind) for m in channel.messages]
+        digest.update(ascii((content, replace(channel, messages=[]))).encode())
+    return digest.hexdigest()

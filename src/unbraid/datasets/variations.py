@@ -86,7 +86,7 @@ def _select(channel: LabelledChannel, positions: list[int]) -> LabelledChannel:
             thread = channel.threads[old]
             threads[new] = firsts.setdefault(thread, moved.get(thread, -1 - thread))
     messages = [channel.messages[old] for old in positions]
-    return replace(channel, messages=messages, parents=parents, threads=threads)
+    return LabelledChannel(messages, parents, threads, channel.linked_threads)
 
 
 def _stretch(messages: list[Message], factor: float, rng: random.Random) -> list[Message]:
