@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 
 class UnbraidError(Exception):
@@ -29,12 +30,15 @@ class TrainingError(UnbraidError):
 
 
 @contextmanager
-def train_extra(user: str) -> Iterator[None]:
-    """Turn a missing training library into advice. `user` is what needs it."""
+def needs_extra(user: str, extra: str) -> Iterator[None]:
+    """Turn a missing library into advice. `user` is what needs it."""
     try:
         yield
     except ModuleNotFoundError as error:
         raise UnbraidError(
-            f"{user} needs the train extra ({error.name} is missing): "
-            "run pip install '.[train]' in a clone of unbraid"
+            f"{user} needs the {extra} extra ({error.name} is missing): "
+            f"run pip install '.[{extra}]' in a clone of unbraid"
         ) from error
+
+
+train_extra = partial(needs_extra, extra="train")
