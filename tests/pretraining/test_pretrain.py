@@ -133,10 +133,10 @@ def test_a_killed_run_resumes_within_a_chunk(
 
     batch, calls = MatchingObjective.batch, iter(range(99))
 
-    def dying(self, rng):
+    def dying(self, rng, number):
         if next(calls) == 23:
             raise KeyboardInterrupt
-        return batch(self, rng)
+        return batch(self, rng, number)
 
     monkeypatch.setattr(MatchingObjective, "batch", dying)
     with pytest.raises(KeyboardInterrupt):
@@ -282,7 +282,7 @@ def test_each_paper_recipe_trains_what_it_says(tmp_path, name, stage, losses, ma
     recipe = paper(tiny_backbone(tmp_path, "electra" if "electra" in name else "bert"), name)
     model, table = start(recipe, braided(12))
     objective = MatchingObjective(table, turns(table), recipe, stage, tau=1.0)
-    batch = objective.batch(np.random.default_rng(0))
+    batch = objective.batch(np.random.default_rng(0), 0)
     found = objective.losses(model, batch)
     assert (found.keys(), bool(batch["marked"].any())) == (losses, marks)
     assert all(0 < loss.item() < 20 for loss in found.values())

@@ -26,8 +26,8 @@ from unbraid.training.config import read_recipe
 def after_batches(count, action, monkeypatch):
     batch, calls = LinkObjective.batch, iter(range(10**6))
 
-    def patched(self, rng):
-        drawn = batch(self, rng)
+    def patched(self, rng, number):
+        drawn = batch(self, rng, number)
         return action(drawn) if next(calls) == count else drawn
 
     monkeypatch.setattr(LinkObjective, "batch", patched)

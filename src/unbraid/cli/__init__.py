@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from unbraid import __version__
-from unbraid.cli import evaluate, threads, train
+from unbraid.cli import datasets, evaluate, predict, threads, train
 from unbraid.cli.console import ConsoleHandler
 from unbraid.errors import UnbraidError
 
@@ -23,11 +23,13 @@ app = typer.Typer(
 for command in (
     threads.threads,
     threads.convert,
-    evaluate.evaluate,
     train.pretrain,
     train.finetune,
+    evaluate.evaluate,
+    predict.predict,
 ):
     app.command()(command)
+app.add_typer(datasets.app, name="datasets")
 
 
 def _print_version(asked: bool) -> None:

@@ -3,16 +3,16 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from unbraid.cli import options as o
-from unbraid.errors import InputError
+from unbraid.errors import InputError, train_extra
 from unbraid.files import refuse_overwriting, write_whole
 
 if TYPE_CHECKING:
-    from unbraid.evaluation.links import Scores
+    from unbraid.evaluation.links import Evaluation, Scores
 
 _HEADINGS = {
     "link_f1": "Link F1",
@@ -31,6 +31,7 @@ class Split(StrEnum):
 
 
 def evaluate(
+    context: Context,
     task: o.TaskName,
     data: Annotated[str, Option(metavar="KIND:PATH", help=o.DATA_KINDS)],
     model: o.Model = None,
@@ -44,36 +45,51 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score a model on labelled chat, beside simple rules."""
-    from unbraid.datasets import load_links
-    from unbraid.evaluation import evaluate_links
-    from unbraid.threader import Threader
-
     refuse_overwriting(predictions, [data.partition(":")[2]])
-    if not (channels := load_links(data, split.value)):
-        raise InputError(f"{data} has no labels in its {split.value} split; try --split all")
-    result = evaluate_links(
-        Threader.from_pretrained(model),
-        channels,
-        limit=limit,
-        lookahead=lookahead,
-        single_thread=single_thread,
-    )
+    facts: dict[str, Any] = {"task": task.value, "split": split.value}
+    if task is o.Task.links:
+        result = _links(
+            model, data, split, limit=limit, lookahead=lookahead, single_thread=single_thread
+        )
+    else:
+        if model is None:
+            context.fail(f"give --model: none is shipped for {task}, and finetune makes one")
+        if lookahead is not None or single_thread:
+            context.fail("--lookahead and --single-thread are for the links task")
+        with train_extra(f"the {task} task"):
+            from unbraid.tasks import TaskModel
+        loaded = TaskModel.from_pretrained(model, task.value)
+        result = loaded.evaluate(data, split=split.value, limit=limit)
+        facts |= {name: getattr(loaded.config, name) for name in ("graph", "last_edge", "form")}
+        facts["oracle"] = loaded.config.last_edge == "gold"
     if predictions:
         write_whole(predictions, "".join(json.dumps(r) + "\n" for r in result.predictions).encode())
 
     count = len(result.predictions)
     if as_json:
         rules = {name: _rounded(scores) for name, scores in result.rules.items()}
-        facts = {"task": task.value, "split": split.value, "examples": count, "rules": rules}
-        print(json.dumps(_rounded(result.scores) | facts))
+        print(json.dumps(_rounded(result.scores) | facts | {"examples": count, "rules": rules}))
         return
-    print(f"{count:,} labelled messages ({split.value} split); scores in percent\n")
-    print(f"{'':32}" + "".join(f"{heading:>10}" for heading in _HEADINGS.values()))
-    for name, scores in {"model": result.scores, **result.rules}.items():
-        cells = ("-" if scores[key] is None else f"{scores[key]:.1f}" for key in _HEADINGS)
-        print(f"{name:32}" + "".join(f"{cell:>10}" for cell in cells))
-    if (error := result.scores["calibration_error"]) is not None:
+    print(f"{count:,} examples ({split.value} split); scores in percent\n")
+    headings = _HEADINGS if task is o.Task.links else {key: key for key in result.scores}
+    widths = {key: max(len(heading) + 2, 10) for key, heading in headings.items()}
+    print(f"{'':32}" + "".join(heading.rjust(widths[key]) for key, heading in headings.items()))
+    title = "model, with an oracle last edge" if facts.get("oracle") else "model"
+    for name, scores in {title: result.scores, **result.rules}.items():
+        cells = {key: "-" if scores[key] is None else f"{scores[key]:.1f}" for key in headings}
+        print(f"{name:32}" + "".join(cell.rjust(widths[key]) for key, cell in cells.items()))
+    if (error := result.scores.get("calibration_error")) is not None:
         print(f"\ncalibration error of confidence: {error:.1f} points")
+
+
+def _links(model: str | None, data: str, split: Split, **settings: Any) -> "Evaluation":
+    from unbraid.datasets import load_links
+    from unbraid.evaluation import evaluate_links
+    from unbraid.threader import Threader
+
+    if not (channels := load_links(data, split.value)):
+        raise InputError(f"{data} has no labels in its {split.value} split; try --split all")
+    return evaluate_links(Threader.from_pretrained(model), channels, **settings)
 
 
 def _rounded(scores: "Scores") -> "Scores":

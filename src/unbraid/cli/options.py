@@ -8,6 +8,13 @@ from typer import Argument, Option
 
 class Task(StrEnum):
     links = "links"
+    addressee = "addressee"
+    speaker = "speaker"
+    selection = "selection"
+    parsing = "parsing"
+    qa = "qa"
+    newcomer = "newcomer"
+    generation = "generation"
 
 
 class DateOrder(StrEnum):
@@ -16,9 +23,9 @@ class DateOrder(StrEnum):
     ymd = "ymd"
 
 
-DATA_KINDS = "irc:FOLDER, molweni:FOLDER, or chat:EXPORT with known replies."
+DATA_KINDS = "KIND is irc, molweni, hu, ouchi, snep, or chat for any export."
 
-TaskName = Annotated[Task, Argument(metavar="TASK", help="links: which message answers which.")]
+TaskName = Annotated[Task, Argument(metavar="TASK", help=f"One of {', '.join(Task)}.")]
 Model = Annotated[
     str | None,
     Option(

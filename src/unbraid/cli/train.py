@@ -22,11 +22,33 @@ class EncoderName(StrEnum):
 
 class Graph(StrEnum):
     none = "none"
+    mentions = "mentions"
     predicted = "predicted"
+    gold = "gold"
+
+
+class LastEdge(StrEnum):
+    hidden = "hidden"
+    predicted = "predicted"
+    gold = "gold"
+
+
+class Form(StrEnum):
+    vanilla = "vanilla"
+    adaptation = "adaptation"
+
+
+class Ablation(StrEnum):
+    none = "none"
+    no_reply = "no-reply"
+    no_direction = "no-direction"
+    no_self = "no-self"
 
 
 class Objective(StrEnum):
     emvi = "emvi"
+    mpc_bert = "mpc-bert"
+    sa_bert = "sa-bert"
 
 
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The model folder.")]
@@ -49,6 +71,7 @@ MaxSteps = Annotated[
 
 
 def pretrain(
+    context: Context,
     inputs: Annotated[
         list[str],
         Argument(metavar="INPUT...", help="Chat in any format, or KIND:PATH for its train split."),
@@ -69,16 +92,23 @@ def pretrain(
     seed: Seed = None,
     max_steps: MaxSteps = None,
 ) -> None:
-    """Learn replies from chat that has no labels. Run it again to resume."""
+    """Pre-train on chat; with emvi, learn replies without labels. Run it again to resume."""
     with train_extra("training"):
         from unbraid import pretraining
         from unbraid.training.config import read_recipe
 
-    flags = _shared_flags(encoder, backbone, seed, max_steps) | {
+    if objective is not Objective.emvi:
+        if validation or single_thread or chunks:
+            context.fail("--validation, --single-thread and --chunks are for --objective emvi")
+        flags = _shared_flags(encoder, backbone, seed) | {"training.steps": max_steps}
+        pretraining.pretrain_backbone(objective.value, inputs, output, config=config, **flags)
+        logger.info("saved the model in %s", output)
+        return
+    flags = _shared_flags(encoder, backbone, seed) | {
         "validation": validation,
         "corpus.chunks": chunks,
         "corpus.single_up_to": 2**62 if single_thread else None,
-        "m_step.steps": max_steps,
+        **dict.fromkeys(["m_step.steps", "draft.steps", "refine.steps"], max_steps),
     }
     recipe = read_recipe(pretraining.PretrainRecipe, config, flags)
     pretraining.pretrain(_messages(inputs), output, recipe)
@@ -98,8 +128,14 @@ def finetune(
     config: Config = None,
     encoder: Encoder = None,
     backbone: Backbone = None,
-    graph: Annotated[
-        Graph | None, Option(help="predicted adds the GIFT pass, and none omits it.")
+    graph: Annotated[Graph | None, Option(help="The reply graph that GIFT attends over.")] = None,
+    last_edge: Annotated[
+        LastEdge | None, Option(help="The last message's own link. gold is an oracle.")
+    ] = None,
+    form: Annotated[Form | None, Option(help="adaptation keeps the addressee embedding.")] = None,
+    ablation: Annotated[Ablation | None, Option(help="Tie some of GIFT's weights.")] = None,
+    length: Annotated[
+        int | None, Option(min=2, metavar="N", help="The most messages in an example.")
     ] = None,
     seed: Seed = None,
     max_steps: MaxSteps = None,
@@ -108,41 +144,44 @@ def finetune(
     if not data and not config:
         context.fail("give --data KIND:PATH, or a --config that lists data")
     with train_extra("training"):
+        from unbraid import tasks
         from unbraid.tasks.links import LinksRecipe, finetune_links
         from unbraid.training.config import read_recipe
 
-    flags = _shared_flags(encoder, backbone, seed, max_steps) | {
-        "data": [{"source": source} for source in data] if data else None,
-        "start_from": start_from,
-        "passes": {Graph.none: 1, Graph.predicted: 2, None: None}[graph],
-    }
-    finetune_links(read_recipe(LinksRecipe, config, flags), output)
+    flags = _shared_flags(encoder, backbone, seed) | {"start_from": start_from}
+    choices = {"last_edge": last_edge, "form": form, "ablation": ablation, "graph": graph}
+    if task is o.Task.links:
+        if last_edge or form or ablation or length or graph in (Graph.mentions, Graph.gold):
+            context.fail("links takes only --graph none or predicted, which adds the GIFT pass")
+        flags |= {
+            "data": [{"source": source} for source in data] if data else None,
+            "passes": None if graph is None else 1 + (graph is Graph.predicted),
+            "draft.steps": max_steps,
+            "refine.steps": max_steps,
+        }
+        finetune_links(read_recipe(LinksRecipe, config, flags), output)
+    else:
+        flags |= {name: choice.value for name, choice in choices.items() if choice}
+        flags |= {"length": length, "training.steps": max_steps}
+        tasks.finetune(task.value, data or None, output, config=config, **flags)
     logger.info("saved the model in %s", output)
 
 
 def _shared_flags(
-    encoder: EncoderName | None, backbone: str | None, seed: int | None, max_steps: int | None
+    encoder: EncoderName | None, backbone: str | None, seed: int | None
 ) -> dict[str, Any]:
-    return {
-        "encoder": encoder and encoder.value,
-        "backbone": backbone,
-        "seed": seed,
-        "draft.steps": max_steps,
-        "refine.steps": max_steps,
-    }
+    return {"encoder": encoder and encoder.value, "backbone": backbone, "seed": seed}
 
 
 def _messages(inputs: list[str]) -> Iterator[Message]:
-    from unbraid.datasets import LOADERS, load_links
+    from unbraid.datasets import is_named, load
     from unbraid.readers import read
 
-    data = [
-        name for name in inputs if name.partition(":")[0] in LOADERS and not Path(name).exists()
-    ]
+    data = list(filter(is_named, inputs))
     if files := [name for name in inputs if name not in data]:
         yield from read(*files)
     for source in data:
-        for channel in load_links(source, "train"):
+        for channel in load(source, "train"):
             for message in channel.messages:
                 message.channel = f"{source}/{message.channel}"
                 yield message

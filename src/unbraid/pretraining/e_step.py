@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 
+from unbraid.nn.encoder import moved
 from unbraid.pretraining.batches import Responses, make_batch, true_responses
 from unbraid.pretraining.chunk import turns
 from unbraid.pretraining.m_step import RUN
@@ -23,6 +24,7 @@ from unbraid.pretraining.recipe import PretrainRecipe
 from unbraid.progress import tracked
 from unbraid.threader.pair_cues import NO_CANDIDATE
 from unbraid.threader.table import Array, Table
+from unbraid.training.loop import precision
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,9 @@ class Scorer:
         responses: to first order, how much better their speakers fit if a message has a given
         parent. Whoever is answered tends to answer back.
         """
-        accelerator = Accelerator(mixed_precision=self.recipe.m_step.mixed_precision)
+        accelerator = Accelerator()
         device = accelerator.device
+        autocast = precision(self.recipe.m_step.mixed_precision, device)
         logits = np.zeros(responses.lags.shape, np.float32)
         support = np.zeros(table["lags"].shape, np.float32)
         batches = list(self._batches(responses))
@@ -72,9 +75,9 @@ class Scorer:
                 responses.at(rows)._replace(lags=responses.lags[rows][:, columns])
                 for rows, columns in cells
             ]
-            batch = {k: v.to(device) for k, v in make_batch(table, groups, self.recipe).items()}
+            batch = moved(make_batch(table, groups, self.recipe), device)
             batch["graph"].requires_grad_(evidence)
-            with torch.set_grad_enabled(evidence), accelerator.autocast(), _frozen(self.model):
+            with torch.set_grad_enabled(evidence), autocast, _frozen(self.model):
                 matching = self.model(batch, stage=self.stage, evidence=evidence).matching
             # The gradient of log Σ prior · exp(logit) for each logit is that parent's posterior.
             weights = np.zeros(matching.shape, np.float32)

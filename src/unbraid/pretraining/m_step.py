@@ -47,7 +47,7 @@ class MatchingObjective:
         weights = self.recipe.stage_two
         return (weights.stage_one_beta, weights.beta)[self.stage - 1] * ("tokens" in self.table)
 
-    def batch(self, rng: np.random.Generator) -> Batch:
+    def batch(self, rng: np.random.Generator, number: int) -> Batch:
         recipe = self.recipe
         if recipe.shares_dialogues:
             starts = rng.choice(self.turns, max(recipe.batch_turns // RUN, 1)) // RUN * RUN

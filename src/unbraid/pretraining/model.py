@@ -156,5 +156,5 @@ class Pretrainer(nn.Module):
         encoded = encoder.encode(
             true, speakers=true["speakers"], marked=slots == true["choices"][:, 0, :1]
         )
-        logits = self.mlm_head(encoded.masked_states).float()
-        return nn.functional.cross_entropy(logits, encoded.masked_ids)
+        logits = self.mlm_head(encoded.tokens[encoded.sequence.masked]).float()
+        return nn.functional.cross_entropy(logits, encoded.sequence.ids[encoded.sequence.masked])

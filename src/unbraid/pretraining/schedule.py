@@ -17,7 +17,7 @@ from unbraid.pretraining.model import Pretrainer
 from unbraid.pretraining.progress import Progress
 from unbraid.pretraining.recipe import PretrainRecipe
 from unbraid.threader.table import Table
-from unbraid.training.checkpoint import reading_state, write_state
+from unbraid.training.checkpoint import keep_if_best, restore_best
 from unbraid.training.loop import fit
 
 
@@ -69,9 +69,7 @@ class Schedule:
     def last_posteriors(self) -> Table:
         """Return the last chunk, labelled by the finished model."""
         table = self.chunk(self.progress.position.chunk - 1)
-        table["posterior"] = self.progress.arrays["posterior"]
-        if self.recipe.e_step.enabled:
-            table["posterior"] = posterior.posterior(self._scorer().e_step(table))
+        table["posterior"] = posterior.posterior(monitor.label(self._scorer(), table))
         return table
 
     def _scorer(self) -> Scorer:
@@ -131,21 +129,12 @@ class Schedule:
             doubled=("addressee", "mlm_head") if position.chunk == 0 else (),
         )
         if self.chooses:
-            with reading_state(best) as (groups, _):
-                self.model.load_state_dict(groups["model"])
+            restore_best(best, self.model)
 
     def _keep_if_best(self, path: Path) -> dict[str, float]:
         """Save this epoch's weights if they find the most validation parents so far."""
         score = monitor.accuracy(self.validation, monitor.label(self._scorer(), self.validation))
-        if PartialState().is_main_process:
-            record = -1.0
-            if path.exists():
-                with reading_state(path) as (_, notes):
-                    record = float(notes["accuracy"])
-            if score > record:
-                write_state(
-                    path, {"model": dict(self.model.state_dict())}, {"accuracy": str(score)}
-                )
+        keep_if_best(path, self.model, score)
         return {"accuracy": score}
 
     def _measure(self) -> None:

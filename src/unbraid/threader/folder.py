@@ -5,6 +5,7 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 from unbraid.errors import ModelError
 from unbraid.settings import parse
@@ -17,6 +18,13 @@ EXTRA_WEIGHTS = "unbraid.safetensors"
 SHIPPED = ("accurate", "fast")
 
 _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[\w.-]+")
+
+T = TypeVar("T")
+
+
+class Checksummed(Protocol):
+    @property
+    def checksums(self) -> dict[str, str]: ...
 
 
 def locate(model: str | os.PathLike[str]) -> Path:
@@ -34,6 +42,21 @@ def locate(model: str | os.PathLike[str]) -> Path:
 
 
 def read_config(folder: Path) -> ModelConfig:
+    return read_settings(folder, ModelConfig, "links")
+
+
+def read_settings(folder: Path, kind: type[T], task: str | None = None) -> T:
+    """Read a model's config as the dataclass `kind`. With `task`, it must be for that task."""
+    fields = read_fields(folder)
+    if task not in (None, found := fields.get("task")):
+        raise ModelError(f"{folder} was trained for the task {found!r}, and not for {task!r}")
+    try:
+        return parse(kind, fields)
+    except ValueError as error:
+        raise ModelError(f"{folder / CONFIG} is damaged: {error}") from error
+
+
+def read_fields(folder: Path) -> dict[str, Any]:
     path = folder / CONFIG
     try:
         fields = json.loads(path.read_bytes())
@@ -46,10 +69,10 @@ def read_config(folder: Path) -> ModelConfig:
                 "this unbraid reads; upgrade unbraid"
             )
         # A token model shares the file with its Hugging Face encoder.
-        return parse(ModelConfig, fields.get("unbraid", fields))
+        return dict(fields.get("unbraid", fields))
     except FileNotFoundError:
         raise ModelError(f"{folder} is not a model folder: it has no {CONFIG}") from None
-    except (OSError, ValueError, RecursionError) as error:
+    except (OSError, TypeError, ValueError, RecursionError) as error:
         raise ModelError(f"{path} is damaged: {error}") from error
 
 
@@ -58,7 +81,7 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def checked(folder: Path, config: ModelConfig, name: str) -> Path:
+def checked(folder: Path, config: Checksummed, name: str) -> Path:
     """Return the path of one of the model's files, once it is known to be whole."""
     path = folder / name
     try:

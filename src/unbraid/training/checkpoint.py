@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
+from accelerate import PartialState
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
@@ -68,3 +69,19 @@ def load_checkpoint(path: Path, model: torch.nn.Module, optimizer: torch.optim.O
             moments.setdefault(int(index), {})[name] = tensor
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
         return int(notes["step"])
+
+
+def keep_if_best(path: Path, model: torch.nn.Module, score: float) -> None:
+    """Save the weights, unless those that `path` holds scored as well."""
+    if not PartialState().is_main_process:
+        return
+    if path.exists():
+        with reading_state(path) as (_, notes):
+            if score <= float(notes["score"]):
+                return
+    write_state(path, {"model": dict(model.state_dict())}, {"score": str(score)})
+
+
+def restore_best(path: Path, model: torch.nn.Module) -> None:
+    with reading_state(path) as (groups, _):
+        model.load_state_dict(groups["model"])

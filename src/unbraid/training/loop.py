@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from unbraid.errors import TrainingError
-from unbraid.nn.encoder import Batch
+from unbraid.nn.encoder import Batch, moved
 from unbraid.progress import progress_bar
 from unbraid.training.checkpoint import NAME, load_checkpoint, save_checkpoint
 from unbraid.training.config import LoopConfig
@@ -33,8 +33,8 @@ class Objective(Protocol):
         """How many batches hold as many examples as the data does."""
         ...
 
-    def batch(self, rng: np.random.Generator) -> Batch:
-        """Draw a batch, using no randomness but `rng`."""
+    def batch(self, rng: np.random.Generator, number: int) -> Batch:
+        """Return the run's batch of this number, from 0. It depends on the arguments alone."""
         ...
 
     def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
@@ -64,9 +64,9 @@ def fit(
     """
     # Which weights take part differs from stage to stage.
     sharing = DistributedDataParallelKwargs(find_unused_parameters=True)
-    accelerator = Accelerator(mixed_precision=config.mixed_precision, kwargs_handlers=[sharing])
+    accelerator = Accelerator(kwargs_handlers=[sharing])
     per_epoch = objective.steps_per_epoch / accelerator.num_processes
-    total = config.steps or math.ceil(config.epochs * per_epoch)
+    total = config.steps or max(math.ceil(config.epochs * per_epoch), config.fewest_steps)
     checkpoint = folder / NAME
     optimizer = _optimizer(model.to(accelerator.device), config, doubled)
     done = load_checkpoint(checkpoint, model, optimizer) if checkpoint.exists() else 0
@@ -83,9 +83,11 @@ def fit(
                 torch.manual_seed(int(rng.integers(2**62)))
                 for group in optimizer.param_groups:
                     group["lr"] = group["peak"] * _schedule(step, total, config.warmup)
-                batch = {k: v.to(accelerator.device) for k, v in objective.batch(rng).items()}
+                number = (step - 1) * accelerator.num_processes + accelerator.process_index
+                batch = moved(objective.batch(rng, number), accelerator.device)
 
-                losses = objective.losses(wrapped.train(), batch)
+                with precision(config.mixed_precision, accelerator.device):
+                    losses = objective.losses(wrapped.train(), batch)
                 loss = torch.stack(list(losses.values())).sum()
                 accelerator.backward(loss)
                 norm = accelerator.clip_grad_norm_(wrapped.parameters(), config.clip)
@@ -103,7 +105,7 @@ def fit(
                         log.add_scalar(f"loss/{name}", value.item(), step)
                 if step % config.checkpoint_every == 0 or step == total:
                     # Every process validates, since an objective may share that work out.
-                    with torch.no_grad():
+                    with torch.no_grad(), precision(config.mixed_precision, accelerator.device):
                         scores = objective.validate(model.eval())
                     if log:
                         _report(scores, log, f"{folder.name}, step {step} of {total}", step)
@@ -116,6 +118,11 @@ def fit(
     model.eval()
 
 
+def precision(name: str, device: torch.device) -> torch.autocast:
+    """Return a context for `no` or `bf16`. Accelerate's own is fixed for a process's whole life."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=name == "bf16")
+
+
 def _optimizer(
     model: nn.Module, config: LoopConfig, doubled: Collection[str]
 ) -> torch.optim.Optimizer:
@@ -124,6 +131,8 @@ def _optimizer(
     members: dict[tuple[bool, float], list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
         rate = config.backbone_learning_rate if ".backbone." in name else config.learning_rate
+        if "graph_weights" in name:
+            rate = config.graph_learning_rate or config.learning_rate
         rate *= 2 if any(part in name for part in doubled) else 1
         members.setdefault((id(parameter) not in matrices, rate), []).append(parameter)
     groups = [

@@ -1,6 +1,5 @@
 """`finetune links`: from labelled chat to a model folder."""
 
-import hashlib
 import logging
 import os
 import random
@@ -14,6 +13,7 @@ from accelerate import PartialState
 from scipy.optimize import minimize_scalar
 
 from unbraid.datasets import LabelledChannel, load_links
+from unbraid.datasets.labelled import fingerprint
 from unbraid.datasets.variations import vary
 from unbraid.errors import TrainingError
 from unbraid.nn import Linker
@@ -41,7 +41,8 @@ def finetune_links(recipe: LinksRecipe, output: str | os.PathLike[str]) -> None:
     """Train a linker and write its model folder. Run again on the same folder, it resumes."""
     splits = _load(recipe)
     linker, config = _start(recipe)
-    identity = asdict(recipe) | {"labels": _fingerprint(splits), "weights": config.checksums}
+    labels = fingerprint(channel for channels in splits.values() for channel in channels)
+    identity = asdict(recipe) | {"labels": labels, "weights": config.checksums}
     identity["data"] = [asdict(source) | {"source": None} for source in recipe.data]
 
     with open_run(Path(output), identity) as state:
@@ -142,11 +143,3 @@ def _card(recipe: LinksRecipe, config: ModelConfig, train: Sequence[Examples]) -
         kind, _, path = data.source.partition(":")
         facts.append(f"{len(examples.trainable):,} examples from `{kind}:{Path(path).name}`")
     return model_card(config, facts)
-
-
-def _fingerprint(splits: Splits) -> str:
-    digest = hashlib.sha256()
-    for channel in (channel for channels in splits.values() for channel in channels):
-        content = [(m.speaker_id, m.speaker, m.text, str(m.time), m.kind) for m in channel.messages]
-        digest.update(ascii((content, channel.parents, channel.threads)).encode())
-    return digest.hexdigest()

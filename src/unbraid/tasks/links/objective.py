@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from unbraid.nn.encoder import Batch, collate
+from unbraid.nn.encoder import Batch, collate, moved
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.tasks.links.examples import BLOCK, Examples, blocks
 from unbraid.threader.graph_cues import (
@@ -52,7 +52,7 @@ class LinkObjective:
         rows = sum(len(examples.trainable) for examples in self.train)
         return rows / (self.windows * self.window_length)
 
-    def batch(self, rng: np.random.Generator) -> Batch:
+    def batch(self, rng: np.random.Generator, number: int) -> Batch:
         shares = np.divide(self.weights, sum(self.weights))
         windows = []
         for source in rng.choice(len(self.train), self.windows, p=shares):
@@ -105,7 +105,7 @@ def all_logits(model: nn.Module, examples: Examples) -> Tensor:
         ):
             rows = slice(window.start + start, window.stop)
             batch = _collate([_window(examples, rows, LOOKAHEAD, HISTORY * 3 // 2)])
-            parts.append(model({name: value.to(device) for name, value in batch.items()})[0])
+            parts.append(model(moved(batch, device))[0])
     return torch.cat(parts).float().cpu()
 
 

@@ -1,0 +1,66 @@
+"""`unbraid predict`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
+
+from unbraid.cli import options as o
+from unbraid.errors import train_extra
+from unbraid.files import refuse_overwriting, write_whole
+
+
+def predict(
+    context: Context,
+    task: o.TaskName,
+    inputs: o.Inputs,
+    model: o.Model = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write the JSON Lines here.")
+    ] = None,
+    question: Annotated[str | None, Option(metavar="TEXT", help="For qa: what to ask.")] = None,
+    candidates: Annotated[
+        list[str] | None,
+        Option("--candidate", metavar="TEXT", help="For selection: a reply to rank. Repeatable."),
+    ] = None,
+    speaker: Annotated[
+        str | None, Option(metavar="NAME", help="For selection and generation: who replies.")
+    ] = None,
+    addressee: Annotated[
+        str | None, Option(metavar="NAME", help="For generation: who is answered.")
+    ] = None,
+    channels: o.Channels = None,
+    since: o.Since = None,
+    until: o.Until = None,
+) -> None:
+    """Run a task's model on any chat, and print JSON Lines."""
+    from unbraid.readers import read
+
+    asked = {
+        "question": question,
+        "candidates": candidates,
+        "speaker": speaker,
+        "addressee": addressee,
+    }
+    query = {name: value for name, value in asked.items() if value not in (None, [])}
+    refuse_overwriting(output, inputs)
+    messages = read(*inputs, channels=channels or None, since=since, until=until)
+    if task is o.Task.links:
+        from unbraid.threader import Threader
+
+        if query:
+            context.fail(f"the links task takes no {next(iter(query))}")
+        records = [m.to_record() for m in Threader.from_pretrained(model).link(messages)]
+    else:
+        if model is None:
+            context.fail(f"give --model: none is shipped for {task}, and finetune makes one")
+        with train_extra(f"the {task} task"):
+            from unbraid.tasks import TaskModel
+        records = TaskModel.from_pretrained(model, task.value).predict(messages, **query)
+
+    lines = "".join(json.dumps(record) + "\n" for record in records)
+    if output is None or output == Path("-"):
+        print(lines, end="")
+    else:
+        write_whole(output, lines.encode())

@@ -1,0 +1,1 @@
+"""What the seven tasks share: settings, data, graphs, training and saved models."""

@@ -1,0 +1,69 @@
+"""Heads that several tasks use."""
+
+import torch
+from torch import Tensor, nn
+
+from unbraid.nn import GraphPredictor
+from unbraid.nn.encoder import Batch
+from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.tasks.common.config import Design
+from unbraid.tasks.common.cues import N_CUES, dialogue_cues
+
+
+class Pointer(nn.Module):
+    """GIFT's head: u_iᵀ A u_j, where u is a message's state after dense, GELU and LayerNorm."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.transform = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width))
+        self.similarity = nn.Linear(width, width, bias=False)
+        nn.init.normal_(self.similarity.weight, std=0.1 / width)
+
+    def forward(self, states: Tensor) -> Tensor:
+        """Return logits shaped (batch, messages, messages). Only earlier ones are possible."""
+        units = self.transform(states)
+        logits = (self.similarity(units) @ units.transpose(1, 2)).float()
+        return logits.masked_fill(torch.ones_like(logits[0], dtype=torch.bool).triu(), IMPOSSIBLE)
+
+
+class PairScorer(nn.Module):
+    """EM+VI's head: an MLP on pair(child, earlier message), and on their cues if the design has."""
+
+    def __init__(self, width: int, design: Design) -> None:
+        super().__init__()
+        self._cues = design.cues
+        self.predictor = GraphPredictor(
+            width,
+            hidden_width=design.shape.pair_width if design.cues else width,
+            n_cues=N_CUES * design.cues,
+            n_blocks=design.shape.pair_blocks * design.cues,
+            thread_start=False,
+        )
+
+    def forward(self, states: Tensor, batch: Batch, children: Tensor) -> Tensor:
+        """Return logits shaped (batch, children, slots), for each row's slots in `children`."""
+        slots = torch.arange(states.shape[1], device=states.device)
+        earlier = torch.where(slots < children[..., None], slots, -1)
+        candidates = torch.cat([children[..., None], earlier], -1)
+        cues = (
+            nn.functional.pad(dialogue_cues(batch, children), (0, 0, 1, 0)) if self._cues else None
+        )
+        return self.predictor(states, candidates, cues)[..., 1:].float()
+
+
+def at(values: Tensor, slots: Tensor) -> Tensor:
+    """Pick one slot from each row of the batch."""
+    return values[torch.arange(len(values), device=values.device), slots]
+
+
+def one_slot(batch: Batch, slots: Tensor) -> Tensor:
+    """Return flags shaped (batch, messages) that mark one slot in each row, or none if negative."""
+    return torch.arange(batch["real"].shape[1], device=slots.device) == slots[:, None]
+
+
+def pair(first: Tensor, second: Tensor) -> Tensor:
+    return torch.cat([first, second, first - second, first * second], -1)
+
+
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.Tanh(), nn.Linear(hidden, outputs))

@@ -1,0 +1,135 @@
+"""Train a task model, and write its folder."""
+
+import io
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+from accelerate import PartialState
+from matplotlib.figure import Figure
+
+from unbraid.datasets import LabelledChannel
+from unbraid.datasets.labelled import fingerprint
+from unbraid.errors import TrainingError
+from unbraid.files import write_whole
+from unbraid.nn import Edge, GraphWeights
+from unbraid.tasks.common.config import TaskRecipe
+from unbraid.tasks.common.graphs import halves_of, new_graph_model
+from unbraid.tasks.common.objective import Split, TaskObjective
+from unbraid.tasks.common.start import new_task, vectors_of
+from unbraid.tasks.common.task import Task
+from unbraid.tasks.links.card import public_name
+from unbraid.threader.folder import locate, read_fields
+from unbraid.training.checkpoint import restore_best
+from unbraid.training.loop import fit, precision
+from unbraid.training.run import open_run
+from unbraid.training.storage import save_model
+
+logger = logging.getLogger("unbraid")
+
+
+def train_task(
+    kind: type[Task],
+    recipe: TaskRecipe,
+    train: Sequence[LabelledChannel],
+    dev: Sequence[LabelledChannel],
+    output: Path,
+) -> Task:
+    """Train on `train`, and choose on `dev`, which may be empty. Run again, it resumes."""
+    if not train:
+        raise TrainingError("the data has no train split")
+    corpus, graphs, unfitted = kind.corpus(train), None, False
+    if recipe.needs_predictor:
+        graphs, unfitted = new_graph_model(recipe, corpus, vectors_of(recipe))
+    task, goes_on = new_task(kind, recipe, graphs)
+    if not (examples := task.examples(corpus)):
+        raise TrainingError(f"the train split has no examples: {recipe.task} needs {kind.needs}")
+    _check_graph(recipe, corpus.table["gold"].max() > 0, corpus.table["mentions"].max() > 0)
+    base = recipe.start_from and read_fields(locate(recipe.start_from))["checksums"]
+    identity = asdict(recipe) | {"data": fingerprint([*train, *dev]), "weights": base}
+
+    with open_run(output, identity) as state:
+        logger.info("%s: %d training examples", recipe.task, len(examples))
+        if graphs and unfitted:
+            graphs.cross_fit(corpus, recipe, state)
+        task.prepare(corpus, examples, halves_of(corpus))
+        if not goes_on:
+            task.start(corpus, examples)
+        chooses = recipe.training.keep == "best" or kind.threshold is not Task.threshold
+        held_out = _held_out(task, dev, recipe.training.dev_limit) if chooses else None
+        fit_task(task, (corpus, examples), held_out, recipe, state / recipe.task)
+        if PartialState().is_main_process:
+            _plot(task, output / "gift.png")
+            card = _card(task, recipe, len(examples))
+            save_model(task, task.encoder, asdict(task.config), output, card)
+    return task
+
+
+def fit_task(task: Task, train: Split, dev: Split | None, recipe: TaskRecipe, folder: Path) -> None:
+    """Run the loop on prepared data, keep the best weights, and tune the threshold."""
+    settings, best = recipe.training, folder / "best.safetensors"
+    objective = TaskObjective(task, train, dev, settings, recipe.seed, best)
+    fit(task, objective, settings, folder, seed=recipe.seed)
+    if best.exists():
+        restore_best(best, task)
+    if dev and type(task).threshold is not Task.threshold:
+        with precision(settings.mixed_precision, task.device):
+            threshold = task.threshold(dev[1], task.answers(*dev))
+        task.config = replace(task.config, threshold=threshold)
+
+
+def _held_out(task: Task, channels: Sequence[LabelledChannel], limit: int) -> Split | None:
+    corpus = task.corpus(channels) if channels else None
+    if corpus is None or not (examples := task.examples(corpus)[:limit]):
+        logger.warning("there are no dev examples, so the last checkpoint is kept")
+        return None
+    task.prepare(corpus, examples)
+    return corpus, examples
+
+
+def _check_graph(recipe: TaskRecipe, has_links: bool, has_mentions: bool) -> None:
+    if "gold" in (recipe.graph, recipe.last_edge) and not has_links:
+        raise TrainingError("a gold graph needs known replies, and the data has none")
+    if recipe.graph == "mentions" and not has_mentions:
+        logger.warning("no message names an earlier speaker, so the mentions graph is empty")
+    if recipe.last_edge == "gold":
+        logger.warning("the gold last edge is an oracle: it shows what a user would not know")
+
+
+def _plot(task: Task, path: Path) -> None:
+    """Plot φ by layer, if the model has a graph."""
+    if task.config.graph == "none":
+        return
+    weights = next(part for part in task.encoder.modules() if isinstance(part, GraphWeights))
+    phi, figure = weights.by_layer().cpu(), Figure(figsize=(6, 3.5), layout="constrained")
+    axes, layers = figure.subplots(), torch.arange(1, len(phi) + 1)
+    for edge in Edge:
+        axes.plot(layers, phi[:, edge], marker="o", label=edge.name.lower().replace("_", " "))
+    axes.set(xlabel="Layer", ylabel="φ, which scales attention logits", xticks=layers)
+    axes.legend()
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=120)
+    write_whole(path, picture.getvalue())
+
+
+def _card(task: Task, recipe: TaskRecipe, size: int) -> str:
+    config = task.config
+    sources = [
+        f"`{kind}:{Path(path).name}`" for kind, _, path in (d.partition(":") for d in recipe.data)
+    ]
+    start = f", starting from `{public_name(recipe.start_from)}`" if recipe.start_from else ""
+    oracle = ", an oracle" * (config.last_edge == "gold")
+    return "\n".join(
+        [
+            "---\nlibrary_name: unbraid\n---\n",
+            f"# An unbraid `{config.task}` model\n",
+            f"- Encoder: `{config.encoder}`, on `{public_name(str(config.backbone))}`",
+            f"- Form: {config.form}",
+            f"- Graph: {config.graph}; last edge: {config.last_edge}{oracle}",
+            f"- Trained on {size:,} examples{start}, with seed {recipe.seed}",
+            *(f"- Data: {source}" for source in sources),
+            "\nThe data's own licence and credit apply.",
+            *(["\n![GIFT's weights by layer](gift.png)"] if config.graph != "none" else []),
+        ]
+    )

@@ -1,0 +1,144 @@
+"""`newcomer`: will someone's first message in a conversation get a reply?"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor, nn
+
+from unbraid import metrics
+from unbraid.datasets import LabelledChannel
+from unbraid.nn import TokenEncoder
+from unbraid.nn.encoder import Batch
+from unbraid.tasks.common.config import TaskConfig, Training
+from unbraid.tasks.common.corpus import Corpus
+from unbraid.tasks.common.examples import Example, gather
+from unbraid.tasks.common.heads import PairScorer, at, mlp, one_slot
+from unbraid.tasks.common.task import Record, Scores, Task
+from unbraid.threader.message_cues import N_MESSAGE_CUES
+from unbraid.threader.table import Array
+
+
+class Newcomer(Task):
+    """A conversation is a channel. An example ends with the newcomer's message."""
+
+    chosen_by = "auc"
+    needs = "known replies, and speakers who join after a channel's first message"
+    defaults = {  # noqa: RUF012
+        "shape.dropout": 0.3,
+        "training.epochs": 4.0,
+        "training.learning_rate": 1e-3,
+        "training.checkpoint_every": 100,
+    }
+
+    def __init__(self, config: TaskConfig, token_encoder: TokenEncoder | None) -> None:
+        super().__init__(config, token_encoder)
+        self.reply = nn.Linear(self.encoder.width, 1)
+        self.own_cues = mlp(N_MESSAGE_CUES, 32, 1) if config.cues else None
+        self.scorer = PairScorer(self.encoder.width, config) if config.cues else None
+
+    def examples(self, corpus: Corpus) -> list[Example]:
+        # With no known reply at all, nothing says that a message went unanswered.
+        known = (corpus.table["gold"] > 0).any() or any(
+            s.channel.answered for s in corpus.stretches
+        )
+        return list(self._arrivals(corpus)) if known else []
+
+    def inputs(self, corpus: Corpus, examples: Sequence[Example]) -> dict[str, Tensor]:
+        batch = gather(corpus, examples, self.config)
+        if not self.adapts:
+            return batch
+        lags = np.ones(len(examples), np.int64)
+        if self.config.marked_parent == "predicted":
+            lags = corpus.table["predicted"][[example.rows[-1] for example in examples]]
+        slots = torch.where(torch.from_numpy(lags > 0), batch["last"] - torch.from_numpy(lags), -1)
+        return batch | {"marked": one_slot(batch, slots)}
+
+    def training_batch(
+        self, corpus: Corpus, examples: Sequence[Example], rng: np.random.Generator, how: Training
+    ) -> dict[str, Tensor]:
+        labels = torch.tensor([float(example.gold) for example in examples])
+        return self.inputs(corpus, examples) | {"label": labels}
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        loss = nn.functional.binary_cross_entropy_with_logits(self._logits(batch), batch["label"])
+        return {"newcomer": loss}
+
+    def answer(self, corpus: Corpus, examples: Sequence[Example], batch: Batch) -> list[Record]:
+        return _records(self._logits(batch).sigmoid().tolist(), self.config.threshold)
+
+    def score(self, examples: Sequence[Example], records: Sequence[Record]) -> Scores:
+        truth = [example.gold for example in examples]
+        return {
+            "auc": metrics.auc([record["probability"] for record in records], truth),
+            "f1": metrics.positive_f1([record["answer"] for record in records], truth),
+        }
+
+    def threshold(self, examples: Sequence[Example], records: Sequence[Record]) -> float:
+        return _best_threshold(np.array([record["probability"] for record in records]), examples)
+
+    def rules(
+        self, corpus: Corpus, examples: Sequence[Example], train: Callable[[], Corpus | None]
+    ) -> dict[str, list[Record]]:
+        """Logistic regression on position and length, fitted on the train split."""
+        rules = {"always": _records([1.0] * len(examples), 0.5)}
+        past = train()
+        seen = self.examples(past) if past else []
+        if past and len({example.gold for example in seen}) == 2:
+            known = _position_and_length(past, seen)
+            fitted = LogisticRegression(max_iter=500).fit(known, [example.gold for example in seen])
+            threshold = _best_threshold(fitted.predict_proba(known)[:, 1], seen)
+            chances = fitted.predict_proba(_position_and_length(corpus, examples))[:, 1]
+            rules["position and length"] = _records(chances.tolist(), threshold)
+        return rules
+
+    def predict(self, channels: Sequence[LabelledChannel]) -> list[Record]:
+        """Answer for each speaker's first message in a channel, other than its opening one."""
+        corpus = self.corpus(channels)
+        examples = list(self._arrivals(corpus))
+        return [
+            corpus.name(e.rows[-1]) | {"speaker": corpus.messages[e.rows[-1]].speaker} | record
+            for e, record in zip(examples, self.ask(corpus, examples), strict=True)
+        ]
+
+    def _arrivals(self, corpus: Corpus) -> Iterator[Example]:
+        for channel, rows in corpus.stretches:
+            speakers, firsts = [message.speaker_id for message in channel.messages], {}
+            for position, message in enumerate(channel.messages):
+                if message.kind != "system":
+                    firsts.setdefault(message.speaker_id, position)
+            replied = {
+                parent
+                for child, parents in channel.parents.items()
+                for parent in parents
+                if speakers[parent] != speakers[child]
+            }
+            labels = channel.answered or {n: n in replied for n in list(firsts.values())[1:]}
+            for position, label in labels.items():
+                if position in rows and corpus.table["asked"][rows[position]]:
+                    yield Example(corpus.window(rows[position], self.config.length), label)
+
+    def _logits(self, batch: Batch) -> Tensor:
+        states, last = self.states(batch, batch.get("marked")), batch["last"]
+        logits = self.reply(at(states, last))[:, 0].float()
+        if self.own_cues and self.scorer:
+            pairs = self.scorer(states, batch, last[:, None])[:, 0]
+            pooled = (pairs.softmax(-1) * pairs).sum(-1) * (last > 0)
+            return logits + self.own_cues(at(batch["cues"], last))[:, 0] + pooled
+        return logits
+
+
+def _position_and_length(corpus: Corpus, examples: Sequence[Example]) -> Array:
+    rows = [example.rows[-1] for example in examples]
+    position, lengths = corpus.table["position"][rows], [len(corpus.texts[row]) for row in rows]
+    return np.c_[np.log1p(position), np.log1p(lengths), position[:, None] == np.arange(1, 5)]
+
+
+def _records(chances: Sequence[float], threshold: float) -> list[Record]:
+    return [{"answer": chance > threshold, "probability": round(chance, 6)} for chance in chances]
+
+
+def _best_threshold(chances: Array, examples: Sequence[Example]) -> float:
+    truth = [example.gold for example in examples]
+    return max(range(1, 100), key=lambda n: metrics.positive_f1(chances > n / 100, truth)) / 100

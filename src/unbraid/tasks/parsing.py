@@ -1,0 +1,224 @@
+"""`parsing`: each message's parent, and the type of that discourse relation."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from unbraid import metrics
+from unbraid.datasets import LabelledChannel
+from unbraid.nn import TokenEncoder
+from unbraid.nn.encoder import Batch
+from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.tasks.common.config import TaskConfig, Training
+from unbraid.tasks.common.corpus import Corpus, Stretch
+from unbraid.tasks.common.cues import N_CUES, dialogue_cues
+from unbraid.tasks.common.examples import Example, gather
+from unbraid.tasks.common.heads import PairScorer, mlp, one_slot, pair
+from unbraid.tasks.common.task import Record, Scores, Task
+
+RELATIONS = (
+    "Acknowledgement",
+    "Alternation",
+    "Background",
+    "Clarification_question",
+    "Comment",
+    "Conditional",
+    "Continuation",
+    "Contrast",
+    "Correction",
+    "Elaboration",
+    "Explanation",
+    "Narration",
+    "Parallel",
+    "Q-Elab",
+    "QAP",
+    "Result",
+)
+
+
+class _Part(NamedTuple):
+    """The rows of an example's whole dialogue, and those that it parses."""
+
+    dialogue: range
+    children: range
+
+
+class Parsing(Task):
+    """An example's gold is all its dialogue's links, as (parent, child, type) counted from 0."""
+
+    chosen_by = "relation_f1"
+    needs = "typed discourse links, as Molweni has"
+    defaults = {  # noqa: RUF012
+        "length": 16,
+        "shape": {"width": 96, "vector_rank": 96, "layers": 2, "pair_width": 96, "dropout": 0.2},
+        "training.batch": 32,
+        "training.epochs": 3.0,
+        "training.checkpoint_every": 200,
+        "training.learning_rate": 2e-3,
+    }
+    token_defaults = {"training.batch": 8, "training.epochs": 2.0}  # noqa: RUF012
+
+    def __init__(self, config: TaskConfig, token_encoder: TokenEncoder | None) -> None:
+        super().__init__(config, token_encoder)
+        width = self.encoder.width
+        self.link = PairScorer(width, config)
+        self.relation = mlp(4 * width + N_CUES * config.cues, width, len(RELATIONS))
+
+    def examples(self, corpus: Corpus) -> list[Example]:
+        return [e for s in corpus.stretches if s.channel.relations for e in self._parts(s)]
+
+    def inputs(self, corpus: Corpus, examples: Sequence[Example]) -> dict[str, Tensor]:
+        batch = gather(corpus, examples, self.config)
+        firsts = torch.tensor([e.detail.children.start - e.rows.start for e in examples])
+        return batch | {"parsed": (batch["behind"] >= firsts[:, None]) & batch["real"]}
+
+    def training_batch(
+        self, corpus: Corpus, examples: Sequence[Example], rng: np.random.Generator, how: Training
+    ) -> dict[str, Tensor]:
+        edges = []
+        for number, example in enumerate(examples):
+            shift = example.detail.dialogue.start - example.rows.start
+            edges += [
+                (number, child + shift, parent + shift, RELATIONS.index(kind))
+                for parent, child, kind in example.gold
+                if -shift <= parent < child
+                and example.detail.dialogue[child] in example.detail.children
+                and kind in RELATIONS
+            ]
+        shuffled = torch.from_numpy(rng.permutation(np.array(edges, np.int64).reshape(-1, 4)))
+        return self.inputs(corpus, examples) | {"edges": shuffled}
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        states, edges = self.states(batch), batch["edges"]
+        numbers, children, parents, kinds = edges.T
+        logits = self._link_logits(states, batch)[numbers, children]
+        losses = {"link": _loss(logits, parents)}
+        if not self.adapts or self._whole:
+            losses["relation"] = _loss(self._kinds(states, batch, edges), kinds)
+        if self.adapts and len(some := edges[: len(states)]):
+            # Each marked link takes a pass of its own, so a step marks only one for each example.
+            losses["marked"] = _loss(self._marked_kinds(batch, some), some[:, 3])
+        return losses
+
+    def answer(self, corpus: Corpus, examples: Sequence[Example], batch: Batch) -> list[Record]:
+        states = self.states(batch)
+        numbers, children = batch["parsed"].nonzero(as_tuple=True)
+        chances, parents = self._link_logits(states, batch)[numbers, children].softmax(-1).max(-1)
+        edges = torch.stack([numbers, children, parents], 1)
+        if self.adapts:
+            kinds = torch.cat(
+                [self._marked_kinds(batch, part) for part in edges.split(len(states))]
+            )
+        else:
+            kinds = self._kinds(states, batch, edges)
+        records: list[Record] = [{"answer": [], "confidence": []} for _ in examples]
+        for (number, child, parent), kind, chance in zip(
+            edges.tolist(), kinds.argmax(-1).tolist(), chances.tolist(), strict=True
+        ):
+            shift = examples[number].rows.start - examples[number].detail.dialogue.start
+            records[number]["answer"].append([parent + shift, child + shift, RELATIONS[kind]])
+            records[number]["confidence"].append(round(chance, 4))
+        return records
+
+    def score(self, examples: Sequence[Example], records: Sequence[Record]) -> Scores:
+        answers: dict[range, dict[int, tuple[int, str]]] = defaultdict(dict)
+        for example, record in zip(examples, records, strict=True):
+            answers[example.detail.dialogue] |= {c: (p, kind) for p, c, kind in record["answer"]}
+        gold = {example.detail.dialogue: example.gold for example in examples}
+        return dict(metrics.parsing_scores((len(d), answers[d], gold[d]) for d in answers))
+
+    def gold(self, corpus: Corpus, example: Example) -> Any:
+        dialogue, children = example.detail
+        return [link for link in example.gold if dialogue[link[1]] in children]
+
+    def rules(
+        self, corpus: Corpus, examples: Sequence[Example], train: Callable[[], Corpus | None]
+    ) -> dict[str, list[Record]]:
+        person, asks = corpus.table["person"], ["?" in text for text in corpus.texts]
+
+        def situation(parent: int, child: int) -> tuple[bool, ...]:
+            return asks[parent], asks[child], person[parent] == person[child]
+
+        def other_speaker(rows: range, child: int) -> int:
+            others = (
+                row for row in range(child - 1, rows[0] - 1, -1) if person[row] != person[child]
+            )
+            return next(others, child - 1)
+
+        def parse(example: Example, rule: Callable[[range, int], int]) -> Record:
+            rows = example.detail.dialogue
+            links = [(rule(rows, child), child) for child in example.detail.children]
+            return {
+                "answer": [[p - rows[0], c - rows[0], _guess(*situation(p, c))] for p, c in links]
+            }
+
+        rules = {
+            "previous message": lambda _, child: child - 1,
+            "latest other speaker": other_speaker,
+        }
+        return {name: [parse(e, rule) for e in examples] for name, rule in rules.items()}
+
+    def predict(self, channels: Sequence[LabelledChannel]) -> list[Record]:
+        """Give each message after its channel's first a parent, as `answer`, and a relation."""
+        corpus = self.corpus(channels)
+        examples = [example for stretch in corpus.stretches for example in self._parts(stretch)]
+        return [
+            corpus.name(example.detail.dialogue[child])
+            | {
+                "answer": corpus.messages[example.detail.dialogue[parent]].id,
+                "relation": kind,
+                "confidence": chance,
+            }
+            for example, record in zip(examples, self.ask(corpus, examples), strict=True)
+            for (parent, child, kind), chance in zip(*record.values(), strict=True)
+        ]
+
+    @property
+    def _whole(self) -> bool:
+        # A gold graph holds the answers, so with one each child is read alone, as the last.
+        return self.config.whole_dialogue and self.config.graph != "gold"
+
+    def _parts(self, stretch: Stretch) -> Iterator[Example]:
+        rows, length = list(stretch.rows.values()), self.config.length
+        dialogue, done = range(rows[0], rows[-1] + 1), 1
+        while done < len(dialogue):
+            stop = max(done + length // 2, length) if self._whole else done + 1
+            shown, children = dialogue[:stop][-length:], dialogue[done:stop]
+            yield Example(shown, stretch.channel.relations, _Part(dialogue, children))
+            done = stop
+
+    def _link_logits(self, states: Tensor, batch: Batch) -> Tensor:
+        logits = self.link(states, batch, batch["behind"])
+        # A message that was truncated away has no state.
+        return logits.masked_fill((states == 0).all(-1)[:, None], IMPOSSIBLE)
+
+    def _kinds(self, states: Tensor, batch: Batch, edges: Tensor) -> Tensor:
+        numbers, children, parents = edges.T[:3]
+        parts = [pair(states[numbers, parents], states[numbers, children])]
+        if self.config.cues:
+            parts.append(dialogue_cues(batch, batch["behind"])[numbers, children, parents])
+        return self.relation(torch.cat(parts, -1)).float()
+
+    def _marked_kinds(self, batch: Batch, edges: Tensor) -> Tensor:
+        """Read each link's dialogue again, with the parent marked."""
+        again = {name: value[edges[:, 0]] for name, value in batch.items() if name != "edges"}
+        states = self.states(again, one_slot(again, edges[:, 2]))
+        numbers = torch.arange(len(edges), device=edges.device)[:, None]
+        return self._kinds(states, again, torch.cat([numbers, edges[:, 1:]], 1))
+
+
+def _guess(parent_asks: bool, child_asks: bool, same_speaker: bool) -> str:
+    if same_speaker:
+        return "Continuation"
+    return "Clarification_question" if child_asks else "QAP" if parent_asks else "Comment"
+
+
+def _loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Mean cross-entropy over the targets that are possible, and 0 if there are none."""
+    possible = logits.gather(1, targets[:, None])[:, 0] > IMPOSSIBLE / 2
+    each = nn.functional.cross_entropy(logits, targets, reduction="none")
+    return (each * possible).sum() / possible.sum().clamp(min=1)

@@ -1,0 +1,183 @@
+"""`addressee` and `speaker`: point from the last message to an earlier one by the right person."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from statistics import mean
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unbraid.datasets import LabelledChannel
+from unbraid.nn import TokenEncoder
+from unbraid.nn.encoder import Batch
+from unbraid.tasks.common.config import TaskConfig, Training
+from unbraid.tasks.common.corpus import Corpus, Stretch
+from unbraid.tasks.common.examples import Example, gather
+from unbraid.tasks.common.heads import PairScorer, Pointer, at
+from unbraid.tasks.common.task import Record, Scores, Task
+from unbraid.tasks.links.objective import surprise
+
+GIFT_DEFAULTS = {"graph": "predicted", "training.epochs": 3.0, "training.learning_rate": 5e-3}
+GIFT_TOKENS = {"tokens.speaker_embedding": True, "tokens.number_from_end": True}
+
+
+class _Pointing(Task):
+    """An example's gold is the ids of the right speakers.
+
+    With cues, the answer is the speaker whose messages are likeliest together. Without, it is the
+    paper's head and loss, and the speaker of the likeliest message.
+    """
+
+    chosen_by = "p_at_1"
+    defaults = GIFT_DEFAULTS
+    token_defaults = GIFT_TOKENS | {"tokens.layout": "cls"}
+    strips_names = True
+    has_forms = False
+
+    def __init__(self, config: TaskConfig, token_encoder: TokenEncoder | None) -> None:
+        super().__init__(config, token_encoder)
+        self.pointer = Pointer(self.encoder.width)
+        self.scorer = PairScorer(self.encoder.width, config) if config.cues else None
+
+    @abstractmethod
+    def _right(self, stretch: Stretch, position: int) -> set[str | None]: ...
+
+    def examples(self, corpus: Corpus) -> list[Example]:
+        return [example for example in self._windows(corpus) if example.gold]
+
+    def inputs(self, corpus: Corpus, examples: Sequence[Example]) -> dict[str, Tensor]:
+        return gather(corpus, examples, self.config, hides=self.hides)
+
+    def training_batch(
+        self, corpus: Corpus, examples: Sequence[Example], rng: np.random.Generator, how: Training
+    ) -> dict[str, Tensor]:
+        batch = self.inputs(corpus, examples)
+        right = np.zeros(batch["real"].shape, bool)
+        for flags, example in zip(right, examples, strict=True):
+            speakers = _context_speakers(corpus, example)
+            flags[: len(speakers)] = [speaker in example.gold for speaker in speakers]
+        return batch | {"right": torch.from_numpy(right)}
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        logits, right = self._logits(batch), batch["right"]
+        each = surprise(logits, right) if self.scorer else -(logits.log_softmax(-1) * right).sum(1)
+        return {self.config.task: each.mean()}
+
+    def answer(self, corpus: Corpus, examples: Sequence[Example], batch: Batch) -> list[Record]:
+        records = []
+        for example, chances in zip(
+            examples, self._logits(batch).softmax(-1).tolist(), strict=True
+        ):
+            speakers, totals = _context_speakers(corpus, example), dict[str | None, float]()
+            for speaker, chance in zip(speakers, chances, strict=False):
+                totals[speaker] = totals.get(speaker, 0.0) + chance
+            totals = dict(sorted(totals.items(), key=lambda entry: -entry[1]))
+            best = next(iter(totals)) if self.scorer else speakers[int(np.argmax(chances))]
+            shares = {speaker: round(total, 4) for speaker, total in totals.items()}
+            records.append({"answer": best, "probabilities": shares})
+        return records
+
+    def score(self, examples: Sequence[Example], records: Sequence[Record]) -> Scores:
+        hits = (r["answer"] in e.gold for e, r in zip(examples, records, strict=True))
+        return {"p_at_1": 100 * mean(map(float, hits))}
+
+    def predict(self, channels: Sequence[LabelledChannel]) -> list[Record]:
+        """Answer for each message that has an earlier one. `name` is the answer's display name."""
+        corpus = self.corpus(channels)
+        examples = list(self._windows(corpus))
+        names = {message.speaker_id: message.speaker for message in corpus.messages}
+        records = []
+        for example, record in zip(examples, self.ask(corpus, examples), strict=True):
+            record = self._for_user(corpus, example.rows[-1], record)
+            records.append(corpus.name(example.rows[-1]) | record)
+            records[-1]["name"] = names.get(record["answer"], record["answer"])
+        return records
+
+    def _for_user(self, corpus: Corpus, row: int, record: Record) -> Record:
+        return record
+
+    def _windows(self, corpus: Corpus) -> Iterator[Example]:
+        for stretch in corpus.stretches:
+            for position, row in stretch.rows.items():
+                example = Example(corpus.window(row, self.config.length))
+                if corpus.table["asked"][row] and len(example.rows) > 1:
+                    present = set(_context_speakers(corpus, example))
+                    example.gold = sorted(map(str, self._right(stretch, position) & present))
+                    yield example
+
+    def _logits(self, batch: Batch) -> Tensor:
+        states, last = self.states(batch), batch["last"]
+        logits = at(self.pointer(states), last)
+        return logits + self.scorer(states, batch, last[:, None])[:, 0] if self.scorer else logits
+
+
+class Addressee(_Pointing):
+    """Who is the last message for? Where the data does not say, for its parent's speaker."""
+
+    needs = "known replies to another speaker"
+
+    def _right(self, stretch: Stretch, position: int) -> set[str | None]:
+        channel = stretch.channel
+        if position in channel.addressees:
+            return {channel.addressees[position]}
+        speakers = {channel.messages[n].speaker_id for n in channel.parents.get(position, ())}
+        return speakers - {channel.messages[position].speaker_id}
+
+    def _for_user(self, corpus: Corpus, row: int, record: Record) -> Record:
+        """The model never sees names, but a user's message may simply say who it is for."""
+        if named := corpus.named[row]:
+            return {"answer": named, "probabilities": {named: 1.0}}
+        own = corpus.messages[row].speaker_id
+        others = {who: share for who, share in record["probabilities"].items() if who != own}
+        return {"answer": next(iter(others), None), "probabilities": others}
+
+    def rules(
+        self, corpus: Corpus, examples: Sequence[Example], train: Callable[[], Corpus | None]
+    ) -> dict[str, list[Record]]:
+        def others(example: Example) -> list[str | None]:
+            own = corpus.messages[example.rows[-1]].speaker_id
+            return [s for s in _context_speakers(corpus, example)[::-1] if s != own] or [own]
+
+        return _apply(
+            {"latest other speaker": _first, "busiest other": _busiest}, map(others, examples)
+        )
+
+
+class Speaker(_Pointing):
+    """Which earlier speaker wrote the last message? It needs no labels."""
+
+    needs = "speakers who write more than once"
+    hides = "speaker"
+
+    def _right(self, stretch: Stretch, position: int) -> set[str | None]:
+        return {stretch.channel.messages[position].speaker_id}
+
+    def rules(
+        self, corpus: Corpus, examples: Sequence[Example], train: Callable[[], Corpus | None]
+    ) -> dict[str, list[Record]]:
+        rules = {
+            "previous speaker": _first,
+            "the one before that": lambda speakers: [*dict.fromkeys(speakers)][:2][-1],
+            "busiest speaker": _busiest,
+        }
+        return _apply(rules, (_context_speakers(corpus, e)[::-1] for e in examples))
+
+
+def _context_speakers(corpus: Corpus, example: Example) -> list[str | None]:
+    return [corpus.messages[row].speaker_id for row in example.rows[:-1]]
+
+
+def _first(speakers: list[str | None]) -> str | None:
+    return speakers[0]
+
+
+def _busiest(speakers: list[str | None]) -> str | None:
+    return Counter(speakers).most_common(1)[0][0]
+
+
+def _apply(rules: dict[str, Any], latest_first: Iterator[Any]) -> dict[str, list[Record]]:
+    contexts = list(latest_first)
+    return {name: [{"answer": rule(c)} for c in contexts] for name, rule in rules.items()}

@@ -1,0 +1,223 @@
+"""`qa`: find the span of a dialogue that answers a question, or say that there is none."""
+
+from collections.abc import Callable, Iterable, Sequence
+from statistics import mean
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from unbraid import metrics
+from unbraid.chat.words import split_words
+from unbraid.datasets import LabelledChannel
+from unbraid.datasets.labelled import Question
+from unbraid.errors import InputError
+from unbraid.nn import TokenEncoder
+from unbraid.nn.backbones import tokenise
+from unbraid.nn.encoder import Batch
+from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.nn.token_encoder import Encoded
+from unbraid.tasks.common.config import TaskConfig, Training
+from unbraid.tasks.common.corpus import Corpus
+from unbraid.tasks.common.examples import Example, gather
+from unbraid.tasks.common.heads import at, mlp, one_slot, pair
+from unbraid.tasks.common.passages import likeliest_passages
+from unbraid.tasks.common.task import Record, Scores, Task
+from unbraid.tasks.links.objective import surprise
+
+_BEAM = 5
+
+
+class QuestionAnswering(Task):
+    """Messages are read as `speaker: text`, and the question takes the response's slot.
+
+    An example's `detail` is the question's text, and its gold the whole `Question`.
+    """
+
+    chosen_by = "f1"
+    needs = "questions, as Molweni's QA layout has"
+    needs_tokens = True
+    defaults = {  # noqa: RUF012
+        "encoder": "token",
+        "length": 16,
+        "tokens": {"layout": "plain", "max_tokens": 384, "shared_words": True},
+        "training.dev_limit": 1_000,
+    }
+
+    def __init__(self, config: TaskConfig, token_encoder: TokenEncoder | None) -> None:
+        super().__init__(config, token_encoder)
+        width = self.encoder.width
+        self.first = nn.Linear(width, 1)
+        self.end_token, self.end_first = nn.Linear(width, width), nn.Linear(width, width)
+        self.end = nn.Sequential(nn.Tanh(), nn.LayerNorm(width), nn.Linear(width, 1))
+        self.unanswerable = mlp(width, width, 1)
+        self.key = nn.Linear(4 * width, 1) if self.adapts else None
+
+    @classmethod
+    def corpus(cls, channels: Sequence[LabelledChannel], extras: Iterable[str] = ()) -> Corpus:
+        corpus = super().corpus(channels, (q.text for c in channels for q in c.questions))
+        for row in range(len(corpus.texts) - len(corpus.extras)):
+            corpus.texts[row] = f"{corpus.messages[row].speaker}: {corpus.texts[row]}"
+        return corpus
+
+    def examples(self, corpus: Corpus) -> list[Example]:
+        return [
+            Example(
+                corpus.window(max(rows.values()), self.config.length - 1), question, question.text
+            )
+            for channel, rows in corpus.stretches
+            for question in channel.questions
+        ]
+
+    def inputs(self, corpus: Corpus, examples: Sequence[Example]) -> dict[str, Tensor]:
+        questions = [corpus.extras[example.detail] for example in examples]
+        return gather(corpus, examples, self.config, responses=questions, appended=True)
+
+    def training_batch(
+        self, corpus: Corpus, examples: Sequence[Example], rng: np.random.Generator, how: Training
+    ) -> dict[str, Tensor]:
+        """`span` is the answer's slot, first token and last token, or −1s."""
+        spans = np.full((len(examples), 3), -1)
+        for span, example in zip(spans, examples, strict=True):
+            if example.gold.span:
+                position, start, stop = example.gold.span
+                slot = position - corpus.table["position"][example.rows.start]
+                offsets = self._offsets(corpus, example.rows[slot]) if slot >= 0 else []
+                if inside := [n for n, (a, b) in enumerate(offsets) if a < stop and b > start]:
+                    span[:] = slot, inside[0], inside[-1]
+        labels = torch.tensor([float(not example.gold.answers) for example in examples])
+        return self.inputs(corpus, examples) | {"span": torch.from_numpy(spans), "label": labels}
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        encoded, (slot, first, last) = self.encode(batch), batch["span"].T
+        none = self.unanswerable(encoded.summary)[:, 0].float()
+        losses = {"none": nn.functional.binary_cross_entropy_with_logits(none, batch["label"]) / 2}
+        if self.adapts:
+            marked = one_slot(batch, slot) & encoded.present
+            losses["key"] = surprise(self._key_logits(encoded, batch), marked).mean()
+            encoded = self.encode(batch, marked)
+        owned = (encoded.sequence.owners == slot[:, None]) & (slot[:, None] >= 0)
+        starts, ends = (owned & (encoded.sequence.offsets == n[:, None]) for n in (first, last))
+        end_logits = self._end_logits(encoded, starts.long().argmax(1, keepdim=True))[:, 0]
+        total = surprise(self._start_logits(encoded), starts)
+        total = total + surprise(end_logits, ends & starts.any(1, keepdim=True))
+        return losses | {"span": total.sum() / (2 * starts.sum().clamp(min=1))}
+
+    def answer(self, corpus: Corpus, examples: Sequence[Example], batch: Batch) -> list[Record]:
+        encoded = self.encode(batch)
+        nones = self.unanswerable(encoded.summary)[:, 0].float().sigmoid().tolist()
+        if self.adapts:
+            slots = self._key_logits(encoded, batch).argmax(-1)
+            encoded = self.encode(batch, one_slot(batch, slots))
+        chances, starts = self._start_logits(encoded).log_softmax(-1).topk(_BEAM)
+        joint = chances[..., None] + self._end_logits(encoded, starts).log_softmax(-1)
+        chances, best = joint.flatten(1).max(-1)
+        starts, ends = at(starts, best // joint.shape[2]), best % joint.shape[2]
+
+        records, (_, owners, offsets, _) = [], encoded.sequence
+        for n, example in enumerate(examples):
+            row = example.rows[min(int(owners[n, starts[n]]), len(example.rows) - 1)]
+            first, last = int(offsets[n, starts[n]]), int(offsets[n, ends[n]])
+            spans = self._offsets(corpus, row)[first : last + 1] or [(0, 0)]
+            text = corpus.texts[row][spans[0][0] : spans[-1][1]]
+            record = {
+                "answer": "" if nones[n] > self.config.threshold else text,
+                "span": text,
+                "message": corpus.messages[row].id,
+                "unanswerable": round(nones[n], 4),
+                "confidence": round((1 - nones[n]) * float(chances[n].exp()), 4),
+            }
+            records.append(record)
+        return records
+
+    def score(self, examples: Sequence[Example], records: Sequence[Record]) -> Scores:
+        pairs = zip(examples, records, strict=True)
+        each = [metrics.answer_scores(r["answer"], e.gold.answers) for e, r in pairs]
+        return dict(zip(("exact_match", "f1"), map(mean, zip(*each, strict=True)), strict=True))
+
+    def threshold(self, examples: Sequence[Example], records: Sequence[Record]) -> float:
+        gains = np.array(
+            [
+                100 * (not e.gold.answers) - metrics.answer_scores(r["span"], e.gold.answers)[1]
+                for e, r in zip(examples, records, strict=True)
+            ]
+        )
+        nones = np.array([record["unanswerable"] for record in records])
+        return max(range(5, 100, 5), key=lambda n: gains[nones > n / 100].sum()) / 100
+
+    def gold(self, corpus: Corpus, example: Example) -> Any:
+        return list(example.gold.answers)
+
+    def name(self, corpus: Corpus, example: Example) -> Record:
+        return super().name(corpus, example) | {"id": example.gold.id}
+
+    def rules(
+        self, corpus: Corpus, examples: Sequence[Example], train: Callable[[], Corpus | None]
+    ) -> dict[str, list[Record]]:
+        def rest_of_closest(example: Example) -> Record:
+            asked = set(split_words(example.detail))
+            lines = (split_words(corpus.messages[row].text) for row in example.rows)
+            words = max(lines, key=lambda line: len(asked.intersection(line)))
+            return {"answer": " ".join(word for word in words if word not in asked)}
+
+        return {
+            "never an answer": [{"answer": ""} for _ in examples],
+            "the rest of the closest message": [rest_of_closest(example) for example in examples],
+        }
+
+    def predict(self, channels: Sequence[LabelledChannel], *, question: str = "") -> list[Record]:
+        """Search thread by thread. Return the best answer, or None, with its message."""
+        if not question.strip():
+            raise InputError("qa needs a question, and this one is empty")
+        passages = likeliest_passages(channels, question, self.config.length - 1)
+        asked = [Question("", question)]
+        corpus = self.corpus(
+            [LabelledChannel(p, asked=range(len(p)), questions=asked) for p, _ in passages]
+        )
+        examples = self.examples(corpus)
+        records = self.ask(corpus, examples)
+        # A passage that shares little with the question gets a confident span all the same.
+        merits = [
+            r["confidence"] * fit * bool(r["answer"])
+            for r, (_, fit) in zip(records, passages, strict=True)
+        ]
+        best = int(np.argmax(merits))
+        if not merits[best]:
+            return [{"question": question, "answer": None, "confidence": None, "message": None}]
+        record, piece = records[best], passages[best][0][0]
+        source = next(
+            message
+            for channel in channels
+            for message in channel.messages
+            if (message.channel, message.id) == (piece.channel, record["message"])
+        )
+        fields = source.to_record() | {"thread": piece.thread}
+        shown = ("channel", "id", "speaker", "speaker_id", "time", "text", "thread")
+        found = {name: record[name] for name in ("answer", "confidence")}
+        return [{"question": question, **found, "message": {name: fields[name] for name in shown}}]
+
+    def _offsets(self, corpus: Corpus, row: int) -> list[tuple[int, int]]:
+        assert isinstance(self.encoder, TokenEncoder)
+        return tokenise(self.encoder, [corpus.texts[row]])[1]["offset_mapping"][0]
+
+    def _key_logits(self, encoded: Encoded, batch: Batch) -> Tensor:
+        assert self.key is not None
+        states = encoded.messages
+        question = at(states, batch["last"])[:, None].expand_as(states)
+        logits = self.key(pair(states, question))[..., 0].float()
+        return logits.masked_fill(~encoded.present | batch["response"], IMPOSSIBLE)
+
+    def _start_logits(self, encoded: Encoded) -> Tensor:
+        _, owners, offsets, _ = encoded.sequence
+        in_context = (offsets >= 0) & (owners < owners.max(1, keepdim=True).values)
+        return self.first(encoded.tokens)[..., 0].float().masked_fill(~in_context, IMPOSSIBLE)
+
+    def _end_logits(self, encoded: Encoded, starts: Tensor) -> Tensor:
+        """Score each end for each start, (batch, starts, tokens). A span stays in its message."""
+        tokens, (_, owners, offsets, _) = encoded.tokens, encoded.sequence
+        firsts = tokens.gather(1, starts[..., None].expand(-1, -1, tokens.shape[2]))
+        logits = self.end(self.end_token(tokens)[:, None] + self.end_first(firsts)[:, :, None])
+        later = offsets[:, None] >= offsets.gather(1, starts).clamp(min=0)[..., None]
+        possible = later & (owners[:, None] == owners.gather(1, starts)[..., None])
+        return logits[..., 0].float().masked_fill(~possible, IMPOSSIBLE)

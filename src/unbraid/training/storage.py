@@ -1,0 +1,93 @@
+"""Write any model as a folder, and read its torch weights back.
+
+A `token` model's folder is also a plain Hugging Face encoder, the Vanilla form: `AutoModel` loads
+it. All its other weights are in a file beside that.
+"""
+
+import json
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+from unbraid.errors import ModelError
+from unbraid.files import write_whole
+from unbraid.nn import TokenEncoder
+from unbraid.nn.backbones import load_token_encoder, quietly
+from unbraid.threader.config import TokenConfig
+from unbraid.threader.folder import CONFIG, EXTRA_WEIGHTS, WEIGHTS, Checksummed, checked, checksum
+
+_PLAIN = re.compile(r"(?:draft\.)?encoder\.backbone\.(?!graph_weights)")
+
+
+def save_model(
+    model: nn.Module,
+    encoder: nn.Module,
+    settings: dict[str, Any],
+    folder: Path,
+    card: str,
+    written: Sequence[str] = (),
+) -> None:
+    """Write the weights, the card, and last the config.
+
+    Args:
+        written: Files that are in the folder already, and need a checksum too.
+    """
+    # Copies, because the format refuses tied weights.
+    weights = {
+        name: tensor.to("cpu", copy=True).contiguous()
+        for name, tensor in model.state_dict().items()
+        if not _PLAIN.match(name)
+    }
+    own, files, plain = WEIGHTS, list(written), None
+    if isinstance(encoder, TokenEncoder):
+        own, (files, plain) = EXTRA_WEIGHTS, _save_backbone(encoder, folder)
+    write_whole(folder / own, save(weights))
+    settings = settings | {"checksums": {name: checksum(folder / name) for name in [own, *files]}}
+    if plain is not None:
+        settings = plain | {"format_version": settings["format_version"], "unbraid": settings}
+    write_whole(folder / "README.md", f"{card}\n".encode())
+    write_whole(folder / CONFIG, f"{json.dumps(settings, indent=2)}\n".encode())
+
+
+def saved_token_encoder(
+    folder: Path, config: Checksummed, tokens: TokenConfig | None
+) -> TokenEncoder | None:
+    """Return a `token` model's plain encoder, once its files are known to be whole."""
+    if tokens is None:
+        return None
+    for name in config.checksums:
+        checked(folder, config, name)
+    return load_token_encoder(str(folder), tokens)
+
+
+def saved_weights(folder: Path, config: Checksummed) -> dict[str, Tensor]:
+    """Return all weights but those of a plain encoder."""
+    name = EXTRA_WEIGHTS if EXTRA_WEIGHTS in config.checksums else WEIGHTS
+    return load_file(checked(folder, config, name))
+
+
+def load_weights(model: nn.Module, folder: Path, config: Checksummed) -> None:
+    """Fill a model whose plain encoder, if it has one, is loaded already."""
+    loaded = {name: tensor for name, tensor in model.state_dict().items() if _PLAIN.match(name)}
+    try:
+        model.load_state_dict(loaded | saved_weights(folder, config))
+    except RuntimeError as error:
+        raise ModelError(f"{folder} is damaged: its weights do not fit its {CONFIG}") from error
+
+
+def _save_backbone(encoder: TokenEncoder, folder: Path) -> tuple[list[str], dict[str, Any]]:
+    """Write the plain encoder but for its config. Return the files' names, and that config."""
+    weights = {n: t for n, t in encoder.backbone.state_dict().items() if "graph_weights" not in n}
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+        with quietly(str(folder)):
+            encoder.backbone.save_pretrained(scratch, state_dict=weights)
+            encoder.tokenizer.save_pretrained(scratch)
+        files = sorted(path.name for path in Path(scratch).iterdir() if path.name != CONFIG)
+        for name in files:
+            Path(scratch, name).replace(folder / name)
+        return files, json.loads(Path(scratch, CONFIG).read_bytes())
