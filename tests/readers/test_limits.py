@@ -57,6 +57,12 @@ def test_enormous_expansion_is_refused_before_any_message(save, small_limits, mo
         next(read(save(pack(b"[10:00] <a> x\n" * 500_000))))
 
 
+def test_an_enormous_integer_is_refused(chat):
+    good = '{"speaker": "a", "text": "x"}'
+    with pytest.raises(InputError, match=r"line 2: .* too many digits"):
+        chat(f'[{good},\n{{"speaker": "a", "text": "x", "id": {"9" * 5_000}}}]')
+
+
 @pytest.mark.parametrize("format", ["discord", "telegram"])
 def test_large_json_is_streamed(save, format):
     export = json.loads(EXPORTS[format])

@@ -1,6 +1,7 @@
 import datetime as dt
 import gzip
 import json
+import re
 import unicodedata
 from contextlib import suppress
 from dataclasses import replace
@@ -61,6 +62,21 @@ def test_damaged_bytes_give_messages_or_an_input_error(chat, name, edits, pseudo
     with suppress(InputError):
         messages = chat(content, pseudonymise=pseudonymise, timezone="Asia/Tokyo")
         assert len({(message.channel, message.id) for message in messages}) == len(messages) > 0
+
+
+EXTREMES = ["0", "99", "-1", "9999", "1e999", "253402300799", "9" * 30, "9" * 5_000, "²", "٣"]
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+@quick
+@given(st.data())
+def test_an_extreme_number_gives_messages_or_an_input_error(chat, name, data):
+    text = EXPORTS[name]
+    start, end = data.draw(st.sampled_from([found.span() for found in re.finditer(r"\d+", text)]))
+    with suppress(InputError):
+        assert chat(
+            text[:start] + data.draw(st.sampled_from(EXTREMES)) + text[end:], timezone="-11"
+        )
 
 
 @pytest.mark.parametrize("name", JSON_FORMATS)

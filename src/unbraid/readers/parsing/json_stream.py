@@ -20,7 +20,7 @@ Route = tuple[str, ...]
 EACH = "[]"
 
 _Events = Iterator[tuple[str, Any]]
-_SYNTAX = (ijson.JSONError, ValueError, ArithmeticError)
+_SYNTAX = (ijson.JSONError, ValueError, ArithmeticError, SystemError)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # Python writes these for numbers that JSON has no word for.
 _NOT_A_NUMBER = re.compile(r'(?<=[^\\]":)\s?(?:NaN|-?Infinity)(?=\s*[,}])')
@@ -123,6 +123,10 @@ class _Document:
                 batch.clear()
             self.ended = True
             parser.close()
+        except SystemError:
+            # ijson's C parser leaves a half-made event when Python refuses an enormous integer.
+            yield batch[:-1]
+            raise ValueError("a number has too many digits") from None
         except _SYNTAX:
             yield batch
             raise
