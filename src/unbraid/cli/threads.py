@@ -76,11 +76,14 @@ def threads(
     if follow and (reuse or jobs > 1):
         context.fail("--follow cannot go with --reuse or --jobs")
     notes = _notes_path(context) if reuse else None
-    _share_the_cores()
+    # The matrices are small, and OpenBLAS's idle threads spin on cores that the encoder needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     messages = _read(context, follow=follow)
 
     from unbraid.threader import Threader
+    from unbraid.threader.workers import tune_process
 
+    tune_process()
     threader = Threader.from_pretrained(model, device=device.value)
     if not follow:
         linked = threader.link(
@@ -134,14 +137,6 @@ def _notes_path(context: typer.Context) -> Path:
         context.fail("--reuse needs -o with a file or folder to keep its notes beside")
     path = Path(output).resolve()
     return path.parent / f".{path.name}.reuse"
-
-
-def _share_the_cores() -> None:
-    """Set this process up for many small steps on several threads. Call it before numpy loads."""
-    # The matrices are small, and OpenBLAS's idle threads spin on cores that the encoder needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A thread that feeds the encoder or a worker would otherwise wait 5 ms for each turn.
-    sys.setswitchinterval(0.0005)
 
 
 def _read(context: typer.Context, *, follow: bool = False) -> Iterator[Message]:

@@ -1,8 +1,10 @@
 """Where the functions of `passes` run: in the caller, on a thread, or in other processes."""
 
+import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
@@ -39,6 +41,16 @@ class Workers(NamedTuple):
 
     embedding: Worker
     passes: Worker
+
+
+def tune_process() -> None:
+    """Set up a process that does nothing but thread chat. A library's host is left as it is."""
+    # A thread that feeds the encoder or a worker would otherwise wait 5 ms for each turn.
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(50_000)
+    # Once glibc has freed a block this large, it keeps smaller ones for the next batch's arrays
+    # and does not hand them back to the system, to be faulted in again.
+    bytes(30 * 2**20)
 
 
 def inline(model: Model) -> Workers:
@@ -91,6 +103,7 @@ def _interrupts_blocked() -> Iterator[None]:
 def _prepare(load: Callable[[], Model]) -> None:
     global _load
     _load = load
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
