@@ -1,0 +1,108 @@
+"""Chat of any length for the benchmarks, and a timed run of the command."""
+
+import datetime as dt
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, count, cycle, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import unbraid
+
+#: A speaker and a text.
+Line = tuple[str, str]
+
+_EXAMPLE = Path(__file__).parents[1] / "examples" / "chat.log"
+_START = dt.datetime(2026, 1, 1)
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+
+
+def lines(size: int, source: Path | None = None) -> Iterator[Line]:
+    """Yield the spoken lines of an export, over and over, or else made-up ones."""
+    if source is None:
+        return islice(_made_up(), size)
+    spoken = (m for m in unbraid.read(source) if m.kind == "message")
+    return islice(cycle((m.speaker, " ".join(m.text.split())) for m in spoken), size)
+
+
+def _made_up() -> Iterator[Line]:
+    """Twelve words a line on average. New speakers and new words keep coming."""
+    rng = random.Random(0)
+    words = list(dict.fromkeys(w for m in unbraid.read(_EXAMPLE) for w in m.text.split()))
+    weights = list(accumulate(1 / rank for rank in range(5, len(words) + 5)))
+    for position in count():
+        speaker, listener = (f"user{position // 20 + rng.randrange(25)}" for _ in range(2))
+        text = rng.choices(words, cum_weights=weights, k=rng.randint(1, 22))
+        if rng.random() < 0.3:
+            text.append(f"{rng.getrandbits(16):x}")
+        yield speaker, (f"{listener}: " if rng.random() < 0.4 else "") + " ".join(text)
+
+
+def save_log(path: Path, chat: Iterable[Line], *, channel_size: int | None = None) -> Path:
+    """Write an IRC log of one channel, or of many with so many lines each."""
+    with path.open("w", encoding="utf-8") as file:
+        for position, (speaker, text) in enumerate(chat):
+            channel = position // channel_size if channel_size else 0
+            stamp = _START + dt.timedelta(seconds=9 * position)
+            print(f"#c{channel} {stamp:%Y-%m-%d [%H:%M:%S]} <{speaker}> {text}", file=file)
+    return path
+
+
+def save_discord(path: Path, chat: Iterable[Line]) -> Path:
+    """Write one DiscordChatExporter document. One message in ten replies, at any distance."""
+    rng = random.Random(0)
+    with path.open("w", encoding="utf-8") as file:
+        file.write('{"guild": {"id": "1"}, "channel": {"id": "2", "name": "busy"}, "messages": [\n')
+        for position, (speaker, text) in enumerate(chat):
+            back = int(rng.paretovariate(0.5))
+            replies = rng.random() < 0.1 and back <= position
+            record = {
+                "id": str(10**18 + position),
+                "type": "Reply" if replies else "Default",
+                "timestamp": f"{(_START + dt.timedelta(seconds=9 * position)).isoformat()}+00:00",
+                "content": text,
+                "author": {"id": speaker, "name": speaker, "nickname": speaker, "isBot": False},
+                "attachments": [],
+                "mentions": [],
+                "reference": {"messageId": str(10**18 + position - back)} if replies else None,
+            }
+            file.write((",\n" if position else "") + json.dumps(record))
+        file.write("\n]}\n")
+    return path
+
+
+def run(*arguments: object) -> Run:
+    """Run `unbraid` in a process of its own, and time it from start to exit."""
+    command = [sys.executable, "-m", "unbraid", *map(str, arguments)]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        errors = process.stderr.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    if status:
+        sys.exit(f"failed: {' '.join(command)}\n{errors}")
+    return Run(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+
+
+def row(*cells: object) -> None:
+    """Print a row of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    print("|---" * len(names) + "|")
+
+
+def describe_machine() -> None:
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
