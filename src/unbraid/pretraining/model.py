@@ -37,8 +37,8 @@ def ancestors(graph: Tensor, values: Tensor) -> list[Tensor]:
 class ChainHead(nn.Module):
     """s = MLP([h_response; aH; aZH; aZ²H]), for each marked parent a.
 
-    With relations it also sees how the response relates to each of those three messages, and to
-    the parents of the latest few: has its speaker just been answered?
+    With relations it also sees how the response relates to each of those three messages, to the
+    parent's earlier replies, and to the parents of the latest few: was its speaker just answered?
     """
 
     def __init__(self, width: int, settings: Matching) -> None:
@@ -46,7 +46,7 @@ class ChainHead(nn.Module):
         hidden = settings.head_width or width
         self.response = nn.Linear(width, hidden) if settings.states else None
         self.chain = nn.Linear(N_ANCESTORS * width, hidden, bias=False) if settings.states else None
-        n_cues = (N_ANCESTORS + 1) * N_RELATIONS + 1
+        n_cues = (N_ANCESTORS + 2) * N_RELATIONS + 1
         self.relations = nn.Linear(n_cues, hidden) if settings.relations else None
         self.score = nn.Linear(hidden, 1)
 
@@ -64,6 +64,8 @@ class ChainHead(nn.Module):
             # Each relation as (batch, messages, responses), so that Z can multiply it.
             speaker, *text = batch["relations"].permute(3, 0, 2, 1).contiguous()
             chains = [ancestors(graph, speaker), *(ancestors(for_text, cue) for cue in text)]
+            for chain, z in zip(chains, (graph, *[for_text] * len(text)), strict=True):
+                chain.append(z.transpose(1, 2) @ chain[0])
             related = [torch.stack(cues, -1).transpose(1, 2) for cues in zip(*chains, strict=True)]
             lately = (related[1] * batch["recency"][..., None]).sum(2, keepdim=True)
             responses = torch.arange(choices.shape[1], device=choices.device)[:, None]
@@ -103,15 +105,12 @@ class Pretrainer(nn.Module):
             tau: Sample Z with Gumbel noise at this temperature. If unset, Z is the plain softmax.
             evidence: Keep `graph` as Z in stage 2 too, for the gradient of who speaks next.
         """
-        encoder, marks = (
-            self.draft.encoder,
-            {"speakers": batch["speakers"], "marked": batch["marked"]},
-        )
+        encoder, speakers, marked = self.draft.encoder, batch["speakers"], batch["marked"]
         if isinstance(encoder, TokenEncoder):
             plain = {name: value for name, value in batch.items() if name != "masked"}
-            states, present, summary, *_ = encoder.encode(plain, **marks)
+            states, present, summary, *_ = encoder.encode(plain, speakers=speakers, marked=marked)
         else:
-            states, present = encoder(batch, **marks), batch["real"]
+            states, present = encoder(batch, speakers=speakers, marked=marked), batch["real"]
             summary = states[
                 torch.arange(len(states), device=states.device), batch["responses"][:, 0]
             ]

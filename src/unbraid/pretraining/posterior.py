@@ -3,7 +3,7 @@
 import numpy as np
 
 from unbraid.pretraining.recipe import Inference, Prior
-from unbraid.threader.channel import softmax
+from unbraid.threader.passes import softmax
 from unbraid.threader.table import Array, Table
 
 

@@ -69,10 +69,10 @@ class Schedule:
     def last_posteriors(self) -> Table:
         """Return the last chunk, labelled by the finished model."""
         table = self.chunk(self.progress.position.chunk - 1)
-        table["posterior"] = posterior.posterior(monitor.label(self._scorer(), table))
+        table["posterior"] = posterior.posterior(monitor.label(self.scorer(), table))
         return table
 
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         return Scorer(self.model, self.recipe, self.progress.position.head)
 
     def _e_step(self, table: Table) -> None:
@@ -89,9 +89,9 @@ class Schedule:
         else:
             if position.round:
                 table["posterior"] = self.progress.arrays["posterior"]
-                scores = self._scorer().e_step(table)
+                scores = self.scorer().e_step(table)
             else:
-                scores = monitor.label(self._scorer(), table)
+                scores = monitor.label(self.scorer(), table)
             parents = posterior.posterior(scores)
             confidences = posterior.confidence(scores, position.confidence)
             if self.recipe.m_step.reinitialise:
@@ -133,14 +133,14 @@ class Schedule:
 
     def _keep_if_best(self, path: Path) -> dict[str, float]:
         """Save this epoch's weights if they find the most validation parents so far."""
-        score = monitor.accuracy(self.validation, monitor.label(self._scorer(), self.validation))
+        score = monitor.accuracy(self.validation, monitor.label(self.scorer(), self.validation))
         keep_if_best(path, self.model, score)
         return {"accuracy": score}
 
     def _measure(self) -> None:
         progress, position = self.progress, self.progress.position
         before = progress.arrays.get("parents", np.minimum(self.held_out["position"], 1))
-        measures, parents = monitor.measure(self._scorer(), self.held_out, self.validation, before)
+        measures, parents = monitor.measure(self.scorer(), self.held_out, self.validation, before)
         position.confidence = measures.confidence or position.confidence
         if position.best is None or measures.merit > position.best.merit:
             position.best, progress.arrays["best_parents"] = measures, parents

@@ -120,13 +120,18 @@ class MpcBert(SaBert):
     def training_batch(
         self, corpus: Corpus, examples: Sequence[Example], rng: np.random.Generator, how: Training
     ) -> dict[str, Tensor]:
-        pointing, restoring, trees, pairs = [], [], [], []
+        pointing, restoring, pairs = list[Table](), list[Table](), list[Table]()
+        trees = []
         for example in examples:
             parents, tokens = _parents(corpus, example.rows), corpus.table["tokens"][example.rows]
             speakers = numbered(torch.from_numpy(corpus.table["person"][None, example.rows]))[
                 0
             ].numpy()
-            plain = {"tokens": tokens, "speakers": speakers, "real": np.ones(len(parents), bool)}
+            plain: Table = {
+                "tokens": tokens,
+                "speakers": speakers,
+                "real": np.ones(len(parents), bool),
+            }
             pointing.append(plain | _pointer_targets(parents, speakers.tolist(), rng))
             if (shared := targets.shared_message(parents, rng)) is not None:
                 restoring.append(plain | self._masked(tokens, shared))
@@ -140,7 +145,9 @@ class MpcBert(SaBert):
             room = self.config.tokens.max_messages - len(first["real"])
             joined = {name: np.concatenate([first[name], second[name][:room]]) for name in first}
             response = np.arange(len(joined["real"])) >= len(first["real"])
-            pairs.append(joined | {"response": response, "label": np.float32([not swapped])})
+            pairs.append(
+                joined | {"response": response, "label": np.array([not swapped], np.float32)}
+            )
 
         batch = super().training_batch(corpus, examples, rng, how)
         for name, part in {"pointing": pointing, "restoring": restoring, "trees": pairs}.items():
