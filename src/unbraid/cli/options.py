@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -81,4 +82,13 @@ Format = Annotated[
 ByThread = Annotated[bool, Option("--by-thread", help="Write one JSON line for each thread.")]
 MaxChars = Annotated[
     int | None, Option(min=1, metavar="N", help="With --by-thread, split threads longer than this.")
+]
+
+Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The model folder.")]
+Config = Annotated[
+    Path | None, Option(metavar="RECIPE.toml", help="Settings. Flags override them.")
+]
+Seed = Annotated[int | None, Option(min=0, metavar="N", help="The random seed.")]
+MaxSteps = Annotated[
+    int | None, Option(min=1, metavar="N", help="Train each pass, and each M-step, for N steps.")
 ]

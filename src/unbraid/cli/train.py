@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
@@ -51,10 +50,6 @@ class Objective(StrEnum):
     sa_bert = "sa-bert"
 
 
-Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The model folder.")]
-Config = Annotated[
-    Path | None, Option(metavar="RECIPE.toml", help="Settings. Flags override them.")
-]
 Encoder = Annotated[EncoderName | None, Option(help="The kind of encoder; message by default.")]
 Backbone = Annotated[
     str | None,
@@ -64,10 +59,6 @@ Backbone = Annotated[
         "of a BERT-like model for token.",
     ),
 ]
-Seed = Annotated[int | None, Option(min=0, metavar="N", help="The random seed.")]
-MaxSteps = Annotated[
-    int | None, Option(min=1, metavar="N", help="Train each pass, and each M-step, for N steps.")
-]
 
 
 def pretrain(
@@ -76,9 +67,9 @@ def pretrain(
         list[str],
         Argument(metavar="INPUT...", help="Chat in any format, or KIND:PATH for its train split."),
     ],
-    output: Folder,
+    output: o.Folder,
     objective: Annotated[Objective, Option(help="What to learn by.")] = Objective.emvi,
-    config: Config = None,
+    config: o.Config = None,
     encoder: Encoder = None,
     backbone: Backbone = None,
     validation: Annotated[
@@ -89,8 +80,8 @@ def pretrain(
         bool, Option("--single-thread", help="Take every channel to be one conversation.")
     ] = False,
     chunks: Annotated[int | None, Option(min=1, metavar="N", help="Train on N chunks.")] = None,
-    seed: Seed = None,
-    max_steps: MaxSteps = None,
+    seed: o.Seed = None,
+    max_steps: o.MaxSteps = None,
 ) -> None:
     """Pre-train on chat; with emvi, learn replies without labels. Run it again to resume."""
     with train_extra("training"):
@@ -118,14 +109,14 @@ def pretrain(
 def finetune(
     context: Context,
     task: o.TaskName,
-    output: Folder,
+    output: o.Folder,
     data: Annotated[
         list[str] | None, Option(metavar="KIND:PATH", help=f"{o.DATA_KINDS} Repeatable.")
     ] = None,
     start_from: Annotated[
         str | None, Option("--from", metavar="M", help="Go on training this model.")
     ] = None,
-    config: Config = None,
+    config: o.Config = None,
     encoder: Encoder = None,
     backbone: Backbone = None,
     graph: Annotated[Graph | None, Option(help="The reply graph that GIFT attends over.")] = None,
@@ -137,8 +128,8 @@ def finetune(
     length: Annotated[
         int | None, Option(min=2, metavar="N", help="The most messages in an example.")
     ] = None,
-    seed: Seed = None,
-    max_steps: MaxSteps = None,
+    seed: o.Seed = None,
+    max_steps: o.MaxSteps = None,
 ) -> None:
     """Train a model on labelled chat. Run it again to resume."""
     if not data and not config:

@@ -22,8 +22,6 @@ from unbraid.threader.passes import Window, softmax
 from unbraid.threader.resolver import Precedent
 from unbraid.threader.table import Array, Table, join, length, take
 
-__all__ = ["Channel", "softmax"]
-
 
 @dataclass
 class Channel:

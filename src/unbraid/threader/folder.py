@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -15,6 +16,8 @@ from unbraid.threader.config import FORMAT_VERSION, ModelConfig
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 EXTRA_WEIGHTS = "unbraid.safetensors"
+#: The `backbone` of a model that has its sentence encoder in its own folder.
+OWN_ENCODER = "./encoder"
 SHIPPED = ("accurate", "fast")
 
 _HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[\w.-]+")
@@ -42,7 +45,12 @@ def locate(model: str | os.PathLike[str]) -> Path:
 
 
 def read_config(folder: Path) -> ModelConfig:
-    return read_settings(folder, ModelConfig, "links")
+    config = read_settings(folder, ModelConfig, "links")
+    if config.backbone != OWN_ENCODER:
+        return config
+    if not (folder / OWN_ENCODER).is_dir():
+        raise ModelError(f"{folder} is damaged: its encoder folder is missing")
+    return replace(config, backbone=str((folder / OWN_ENCODER).resolve()))
 
 
 def read_settings(folder: Path, kind: type[T], task: str | None = None) -> T:

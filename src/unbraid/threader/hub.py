@@ -1,4 +1,4 @@
-"""Files from the model hub. This is the only code that uses the network, and it only downloads."""
+"""Files from the model hub. Nothing is ever uploaded."""
 
 import logging
 from collections.abc import Iterator, Sequence

@@ -90,7 +90,7 @@ class SentenceEncoder:
         return _unit(np.array([found[text] for text in texts], np.float32).reshape(-1, self.width))
 
     def _embed_one(self, text: str) -> NDArray[np.float32]:
-        ids = np.array([self._tokenizer.encode(_plain(text)).ids], np.int64)
+        ids = np.array([self._tokenizer.encode(_plain(text)).ids or [0]], np.int64)
         feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return states[0].mean(axis=0)

@@ -57,14 +57,21 @@ def candidate_columns(table: Table) -> Table:
 
 
 def make_examples(
-    channels: Iterable[LabelledChannel], text: TextColumns, *, single_thread: bool = False
+    channels: Iterable[LabelledChannel],
+    text: TextColumns,
+    *,
+    single_thread: bool = False,
+    whole: bool = False,
 ) -> Examples | None:
     """Return the channels' examples, or None if no spoken message has a label.
 
     Where the labels show no thread start at all, as in an export that records only replies,
     starting a thread does not compete: otherwise the model would learn never to start one.
+
+    Args:
+        whole: Keep every spoken message, and not only those near a label.
     """
-    parts = [part for channel in channels if (part := _rows(channel))]
+    parts = [part for channel in channels if (part := _rows(channel, whole))]
     if not parts:
         return None
     tables, texts, bodies, parents = zip(*parts, strict=True)
@@ -88,11 +95,14 @@ def make_examples(
     return Examples(table | {"gold": gold, "kin": kin, "allowed": allowed})
 
 
-def _rows(channel: LabelledChannel) -> tuple[Table, list[str], list[str], list[list[int]]] | None:
+def _rows(
+    channel: LabelledChannel, whole: bool
+) -> tuple[Table, list[str], list[str], list[list[int]]] | None:
     """Return the labelled rows with their context: table, texts, bodies and the parents' lags."""
     spoken = [n for n, message in enumerate(channel.messages) if message.kind != "system"]
     row_of = {position: row for row, position in enumerate(spoken)}
     labelled = [row_of[position] for position in channel.labelled if position in row_of]
+    labelled = [*row_of.values()] if whole else labelled
     if not labelled:
         return None
     kept = slice(max(labelled[0] - HISTORY, 0), labelled[-1] + 1 + LOOKAHEAD)

@@ -21,8 +21,9 @@ from unbraid.threader.inputs import pass_inputs
 from unbraid.threader.pair_cues import HISTORY
 from unbraid.threader.table import Table, join, length, take
 
-_LABELS = ("gold", "kin", "allowed", "posterior")
-_PER_CANDIDATE = (*_LABELS, "lags", "pair_cues")
+_CANDIDATE_LABELS = ("gold", "kin", "allowed", "posterior", "offset")
+_LABELS = (*_CANDIDATE_LABELS, "weight")
+_PER_CANDIDATE = (*_CANDIDATE_LABELS, "lags", "pair_cues")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Train the draft pass, then the GIFT pass on the draft's own graphs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from unbraid.nn import Linker, TokenEncoder
@@ -22,6 +22,7 @@ def train_passes(
     *,
     seed: int,
     weights: Sequence[float] = (1.0,),
+    objective: Callable[..., LinkObjective] = LinkObjective,
 ) -> None:
     """Train each pass that has a stage. The lists end up holding the last pass's examples.
 
@@ -37,7 +38,7 @@ def train_passes(
         if (stage := stages[name]) is None:
             continue
         windows, size = _BATCHES["token" if isinstance(link_pass.encoder, TokenEncoder) else name]
-        objective = LinkObjective(
+        goal = objective(
             train,
             shares,
             dev,
@@ -46,4 +47,4 @@ def train_passes(
             thread_loss=stage.thread_loss,
             live_share=stage.live_share,
         )
-        fit(link_pass, objective, stage, folder / name, seed=seed)
+        fit(link_pass, goal, stage, folder / name, seed=seed)

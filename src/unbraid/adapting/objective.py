@@ -1,0 +1,28 @@
+"""Learn from biased labels, and from posteriors where there are none."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from unbraid.nn.encoder import Batch
+from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.tasks.links.objective import LinkObjective, surprise
+
+
+@dataclass(frozen=True)
+class AdaptObjective(LinkObjective):
+    """The examples also have `offset`, from a `Bias`, and each label's `weight`."""
+
+    rest_weight: float
+
+    def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        logits = model(batch).float().masked_fill(~batch["allowed"], IMPOSSIBLE)
+        gold = batch["gold"] & batch["allowed"]
+        labelled = gold.any(-1)
+        each = surprise(logits + batch["offset"], gold) * batch["weight"]
+        targets = nn.functional.normalize(batch["posterior"] * batch["allowed"], p=1, dim=-1)
+        rest = -(targets * logits.log_softmax(-1)).sum(-1)
+        return {
+            "labels": each.sum() / labelled.sum().clamp(min=1),
+            "rest": self.rest_weight * rest.sum() / batch["allowed"].any(-1).sum(),
+        }

@@ -1,0 +1,49 @@
+"""`unbraid adapt`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from unbraid.chat.identity import without_links
+from unbraid.cli import options as o
+from unbraid.errors import train_extra
+
+
+def adapt(
+    inputs: o.Inputs,
+    output: o.Folder,
+    start_from: Annotated[
+        str | None, Option("--from", metavar="M", help="The model to adapt; accurate by default.")
+    ] = None,
+    backbone: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Change to this sentence encoder: a hub id or folder."),
+    ] = None,
+    single_thread: o.SingleThread = False,
+    ignore_replies: o.IgnoreReplies = False,
+    channels: o.Channels = None,
+    since: o.Since = None,
+    until: o.Until = None,
+    config: o.Config = None,
+    seed: o.Seed = None,
+    max_steps: o.MaxSteps = None,
+) -> None:
+    """Make a model for your own community, and say whether it is any better."""
+    with train_extra("adapt"):
+        from unbraid import adapting
+        from unbraid.readers import read
+        from unbraid.training.config import read_recipe
+
+    flags = {
+        "start_from": start_from,
+        "backbone": backbone,
+        "seed": seed,
+        "single_thread": single_thread or None,
+        **dict.fromkeys(["draft.steps", "refine.steps"], max_steps),
+    }
+    recipe = read_recipe(adapting.AdaptRecipe, config, flags)
+    messages = read(*inputs, channels=channels or None, since=since, until=until)
+    result = adapting.adapt(
+        map(without_links, messages) if ignore_replies else messages, output, recipe
+    )
+    print(*result.summary(), f"To use it: unbraid threads CHAT --model {output}", sep="\n")
