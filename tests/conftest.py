@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from chats import braided, save, tiny_recipe
+from tasks_data import write_molweni
 
 import unbraid
 
@@ -46,3 +47,15 @@ def public_data():
 def no_export(monkeypatch):
     """Skip the slow ONNX export in tests of what comes before it."""
     monkeypatch.setattr("unbraid.tasks.links.storage.export_onnx", lambda *given: given[-1].touch())
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    from backbones import tiny_backbone
+
+    return tiny_backbone(tmp_path_factory.mktemp("backbone"))
+
+
+@pytest.fixture(scope="session")
+def molweni(tmp_path_factory):
+    return write_molweni(tmp_path_factory.mktemp("molweni"))

@@ -81,11 +81,6 @@ def weights(folder):
 
 
 @pytest.fixture(scope="module")
-def backbone(tmp_path_factory):
-    return tiny_backbone(tmp_path_factory.mktemp("backbone"))
-
-
-@pytest.fixture(scope="module")
 def token_model(backbone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("token")
     pretrain(braided(240), folder, paper(backbone))

@@ -48,6 +48,9 @@ class MessageEncoder(nn.Module):
         self.graph_weights = GraphWeights(config.layers, ablation)
         self.norm = nn.LayerNorm(config.width)
         self.outline = _Outline(config.width) if whole else None
+        for layer in self.layers if whole else ():
+            assert isinstance(layer, _Layer)
+            layer.offset_logits()
 
     def reset_addressee(self) -> None:
         nn.init.zeros_(self.addressee)
@@ -117,6 +120,15 @@ class _Layer(nn.Module):
         geometry[:, 0] = -torch.linspace(0.5, 2.0, config.heads)
         self.geometry_bias = nn.Parameter(geometry)
         self.speaker_bias = nn.Parameter(torch.linspace(3.0, -1.0, config.heads)[:, None, None])
+
+    def offset_logits(self) -> None:
+        """Start each head's qᵀk at a constant of its own. Softmax ignores that, until φ scales it.
+
+        Around zero, φ would have nothing to scale, and so almost no gradient.
+        """
+        query, key, _ = self.project[1].get_parameter("bias").data.view(3, self._heads, -1)
+        key.fill_(key.shape[1] ** -0.25)
+        query.copy_(key * torch.linspace(2.0, -1.0, self._heads)[:, None])
 
     def forward(
         self, states: Tensor, geometry: Tensor, same: Tensor, mask: Tensor, scale: Tensor | None

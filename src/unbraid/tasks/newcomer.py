@@ -104,7 +104,8 @@ class Newcomer(Task):
 
     def _arrivals(self, corpus: Corpus) -> Iterator[Example]:
         for channel, rows in corpus.stretches:
-            speakers, firsts = [message.speaker_id for message in channel.messages], {}
+            speakers = [message.speaker_id for message in channel.messages]
+            firsts: dict[str | None, int] = {}
             for position, message in enumerate(channel.messages):
                 if message.kind != "system":
                     firsts.setdefault(message.speaker_id, position)

@@ -40,6 +40,7 @@ class QuestionAnswering(Task):
     needs_tokens = True
     defaults = {  # noqa: RUF012
         "encoder": "token",
+        "backbone": "cross-encoder/ms-marco-MiniLM-L6-v2",
         "length": 16,
         "tokens": {"layout": "plain", "max_tokens": 384, "shared_words": True},
         "training.dev_limit": 1_000,

@@ -111,7 +111,7 @@ class Selection(Task):
         corpus = self.corpus([with_next_turn(c, speaker) for c in channels], candidates)
         rows = [corpus.extras[text] for text in candidates]
         examples = [
-            Example(corpus.window(row, self.config.length), detail=rows)
+            Example(corpus.window(int(row), self.config.length), detail=rows)
             for row in np.flatnonzero(corpus.table["asked"] & (corpus.table["position"] > 0))
         ]
         records = []

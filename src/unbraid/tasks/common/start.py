@@ -71,8 +71,9 @@ def new_task(kind: type[Task], recipe: TaskRecipe, graphs: GraphModel | None) ->
     """Return the model, and whether it goes on from one that was trained for the same task."""
     by_token, vectors = recipe.encoder == "token", vectors_of(recipe)
     design = {field.name: getattr(recipe, field.name) for field in fields(Design)}
+    design["backbone"] = (recipe.backbone or DEFAULT_BACKBONE) if by_token else vectors
     config = TaskConfig(
-        **design | {"backbone": (recipe.backbone or DEFAULT_BACKBONE) if by_token else vectors},
+        **design,
         vector_width=load_embedder(vectors).width,
         predictor=replace(graphs.config, checksums={}) if graphs else None,
         n_predictors=len(graphs.linkers) if graphs else 0,
