@@ -1,9 +1,9 @@
-"""GIFT's three tasks by graph setting, with the `message` encoder and the default recipes.
+"""GIFT's three tasks by graph setting, with the `message` encoder, in short runs of equal length.
 
     python benchmarks/gift_tasks.py irc:data/irc runs/gift [--split dev]
 
-Each run equals `unbraid finetune TASK --graph G --seed N`, except that all share one cross-fitted
-graph predictor and one reading of the data. Finished runs are kept, so it can be stopped.
+Each run equals `unbraid finetune TASK --graph G --seed N --max-steps 1200`, except that all share
+one cross-fitted graph predictor and keep their last weights. It can be stopped and resumed.
 """
 
 import argparse
@@ -21,10 +21,14 @@ from unbraid.tasks.common.train import fit_task
 NAMES = ("addressee", "speaker", "selection")
 GRAPHS = ("none", "mentions", "predicted", "gold")
 SEEDS = (0, 1, 2)
+TRAINING = {"steps": 1_200, "checkpoint_every": 1_200}
+# The heads also get cues from the graph. With those off, GIFT is its only way in.
+GIFT_ALONE = {"graph": "gold", "shape.graph_cues": False}
 ONE_SEED = {
     "gold, with the oracle last edge": {"graph": "gold", "last_edge": "gold"},
+    "GIFT alone": GIFT_ALONE,
     **{
-        f"gold, {tie}": {"graph": "gold", "ablation": tie}
+        f"GIFT alone, {tie}": GIFT_ALONE | {"ablation": tie}
         for tie in ("no-reply", "no-direction", "no-self")
     },
     **{
@@ -39,9 +43,7 @@ class Runs:
     def __init__(self, data: str, folder: Path, split: str) -> None:
         self.folder, self.split = folder, split
         kind = TASKS[NAMES[0]]
-        self.corpora = {
-            part: kind.corpus(datasets.load(data, part)) for part in {"train", "dev", split}
-        }
+        self.corpora = {part: kind.corpus(datasets.load(data, part)) for part in ("train", split)}
         recipe = task_recipe(kind, NAMES[0], None, {})
         self.graphs = new_graph_model(recipe, self.corpora["train"], vectors_of(recipe))[0]
         self.graphs.cross_fit(self.corpora["train"], recipe, folder)
@@ -51,12 +53,12 @@ class Runs:
         folder = self.folder / "-".join([name, *map(str, settings.values())])
         if (saved := folder / f"{self.split}.json").exists():
             return json.loads(saved.read_text())
-        recipe = task_recipe(TASKS[name], name, None, settings)
+        recipe = task_recipe(TASKS[name], name, None, settings | {"training": TRAINING})
         task = new_task(TASKS[name], recipe, self.graphs if recipe.needs_predictor else None)[0]
         splits = {part: (corpus, task.examples(corpus)) for part, corpus in self.corpora.items()}
         for part, (corpus, examples) in splits.items():
             task.prepare(corpus, examples, halves_of(corpus) if part == "train" else None)
-        fit_task(task, splits["train"], splits["dev"], recipe, folder)
+        fit_task(task, splits["train"], None, recipe, folder)
 
         corpus, examples = splits[self.split]
 

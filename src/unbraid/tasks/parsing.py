@@ -15,7 +15,7 @@ from unbraid.nn.encoder import Batch
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.tasks.common.config import TaskConfig, Training
 from unbraid.tasks.common.corpus import Corpus, Stretch
-from unbraid.tasks.common.cues import N_CUES, dialogue_cues
+from unbraid.tasks.common.cues import dialogue_cues, n_cues
 from unbraid.tasks.common.examples import Example, gather
 from unbraid.tasks.common.heads import PairScorer, mlp, one_slot, pair
 from unbraid.tasks.common.task import Record, Scores, Task
@@ -66,7 +66,7 @@ class Parsing(Task):
         super().__init__(config, token_encoder)
         width = self.encoder.width
         self.link = PairScorer(width, config)
-        self.relation = mlp(4 * width + N_CUES * config.cues, width, len(RELATIONS))
+        self.relation = mlp(4 * width + n_cues(config), width, len(RELATIONS))
 
     def examples(self, corpus: Corpus) -> list[Example]:
         return [e for s in corpus.stretches if s.channel.relations for e in self._parts(s)]
@@ -200,7 +200,9 @@ class Parsing(Task):
         numbers, children, parents = edges.T[:3]
         parts = [pair(states[numbers, parents], states[numbers, children])]
         if self.config.cues:
-            parts.append(dialogue_cues(batch, batch["behind"])[numbers, children, parents])
+            parts.append(
+                dialogue_cues(batch, batch["behind"], self.config)[numbers, children, parents]
+            )
         return self.relation(torch.cat(parts, -1)).float()
 
     def _marked_kinds(self, batch: Batch, edges: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ from unbraid.tasks.common.heads import PairScorer, Pointer, at
 from unbraid.tasks.common.task import Record, Scores, Task
 from unbraid.tasks.links.objective import surprise
 
-GIFT_DEFAULTS = {"graph": "predicted", "training.epochs": 3.0, "training.learning_rate": 5e-3}
+GIFT_DEFAULTS = {"graph": "predicted", "training.epochs": 4.0, "training.learning_rate": 5e-3}
 GIFT_TOKENS = {"tokens.speaker_embedding": True, "tokens.number_from_end": True}
 
 

@@ -31,7 +31,7 @@ class Selection(Task):
 
     chosen_by = "mrr"
     needs = f"more than {_NEGATIVES} different replies"
-    defaults = GIFT_DEFAULTS | {"training.epochs": 1.0, "training.batch": 32}
+    defaults = GIFT_DEFAULTS | {"training.epochs": 2.0, "training.batch": 32}
     token_defaults = GIFT_TOKENS | {"tokens.layout": "pair", "tokens.shared_words": True}
     strips_names = True
     hides = "text"

@@ -20,6 +20,7 @@ class Design:
         encoder: `message` or `token`.
         backbone: Sentence vectors for the first, or the Hugging Face encoder for the second.
         shape, tokens: The `message` encoder's settings, and the `token` encoder's.
+            The first also shapes the heads: `graph_cues` lets their cues draw on the graph.
         length: The most messages in an example.
         graph: What GIFT attends over: `none`, `mentions`, `predicted` or `gold`.
         last_edge: The last message's own link: `hidden`, `predicted`, or `gold`, an oracle.

@@ -7,7 +7,7 @@ from unbraid.nn import GraphPredictor
 from unbraid.nn.encoder import Batch
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.tasks.common.config import Design
-from unbraid.tasks.common.cues import N_CUES, dialogue_cues
+from unbraid.tasks.common.cues import dialogue_cues, n_cues
 
 
 class Pointer(nn.Module):
@@ -31,11 +31,11 @@ class PairScorer(nn.Module):
 
     def __init__(self, width: int, design: Design) -> None:
         super().__init__()
-        self._cues = design.cues
+        self._design = design
         self.predictor = GraphPredictor(
             width,
             hidden_width=design.shape.pair_width if design.cues else width,
-            n_cues=N_CUES * design.cues,
+            n_cues=n_cues(design),
             n_blocks=design.shape.pair_blocks * design.cues,
             thread_start=False,
         )
@@ -45,9 +45,9 @@ class PairScorer(nn.Module):
         slots = torch.arange(states.shape[1], device=states.device)
         earlier = torch.where(slots < children[..., None], slots, -1)
         candidates = torch.cat([children[..., None], earlier], -1)
-        cues = (
-            nn.functional.pad(dialogue_cues(batch, children), (0, 0, 1, 0)) if self._cues else None
-        )
+        cues = None
+        if self._design.cues:
+            cues = nn.functional.pad(dialogue_cues(batch, children, self._design), (0, 0, 1, 0))
         return self.predictor(states, candidates, cues)[..., 1:].float()
 
 

@@ -18,7 +18,7 @@ from unbraid.threader.vectors import HASHED, MINILM, load_embedder
 from unbraid.training.config import read_recipe
 from unbraid.training.storage import saved_token_encoder, saved_weights
 
-_MESSAGE = {"training.graph_learning_rate": 0.1, "training.fewest_steps": 500}
+_MESSAGE = {"training.graph_learning_rate": 0.03, "training.fewest_steps": 500}
 _TOKEN = {
     "training.batch": 16,
     "training.epochs": 1.0,
