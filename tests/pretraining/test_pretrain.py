@@ -165,7 +165,7 @@ def test_interleaved_channels_are_read_back_whole():
 
 
 def start(recipe, chat):
-    linker, _, model = run._start(recipe)
+    linker, _, model = run.new_pretrainer(recipe)
     table = make_chunk([(chat, len(chat))], TextColumns(HashedWords(), linker), recipe)
     label(Scorer(model, recipe, 1), table)
     return model, table
@@ -218,7 +218,7 @@ def test_negatives_and_the_path_from_matching_to_the_predictor():
 
 
 def test_reinitialising_keeps_the_encoder_the_mlm_head_and_the_predictor(backbone):
-    model = run._start(paper(backbone))[2]
+    model = run.new_pretrainer(paper(backbone))[2]
     before = {name: tensor.clone() for name, tensor in model.state_dict().items()}
     model.reinitialise()
     moved = {n for n, tensor in model.state_dict().items() if not torch.equal(tensor, before[n])}

@@ -116,13 +116,15 @@ class Pretrainer(nn.Module):
             ]
 
         graph, graph_logits = batch["graph"], None
-        if stage == 2 and not evidence:
-            graph, graph_logits = self._predict(states, present, batch, tau)
-        if stage == 2 or self._late:
-            matching = self.chain_head(states, graph, batch, evidence)
-        else:
-            matching = self.linear_head(summary)[:, :, None]
-        return Output(matching.float(), graph_logits, self._mlm_loss(batch))
+        # In bf16, the logits of rival parents would often tie.
+        with torch.autocast(states.device.type, enabled=False):
+            if stage == 2 and not evidence:
+                graph, graph_logits = self._predict(states.float(), present, batch, tau)
+            if stage == 2 or self._late:
+                matching = self.chain_head(states.float(), graph, batch, evidence)
+            else:
+                matching = self.linear_head(summary.float())[:, :, None]
+        return Output(matching, graph_logits, self._mlm_loss(batch))
 
     def _predict(
         self, states: Tensor, present: Tensor, batch: Batch, tau: float | None

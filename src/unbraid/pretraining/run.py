@@ -54,7 +54,7 @@ def pretrain(
     """
     recipe, output = recipe or PretrainRecipe(), Path(output)
     spool = Spool(tracked(messages, "reading", unit="messages"))
-    linker, config, model = _start(recipe)
+    linker, config, model = new_pretrainer(recipe)
     text = TextColumns(cached_embedder(config.vectors), linker)
     validation = _validation(recipe, text)
     untrained = _link_accuracy(linker, validation) if validation else None
@@ -110,7 +110,7 @@ def pretrain(
             save_linker(linker, config, output, _card(recipe, config, spool.size, schedule.chooses))
 
 
-def _start(recipe: PretrainRecipe) -> tuple[Linker, ModelConfig, Pretrainer]:
+def new_pretrainer(recipe: PretrainRecipe) -> tuple[Linker, ModelConfig, Pretrainer]:
     refines = recipe.fitted_passes == 2
     linker, config = new_linker(
         recipe.backbone,

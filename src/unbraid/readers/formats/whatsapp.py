@@ -97,7 +97,8 @@ def _message(rest: str, line: str, reading: Reading) -> Message:
     # A tilde marks a name that is not from the address book.
     speaker, text = " ".join(authored[1].removeprefix("~").split()), authored[2].strip()
     marked = line.partition(": ")[2].startswith("\u200e") and not line.startswith("\u200e")
-    if _ENCRYPTION.match(text) or (marked and not _STAND_IN.search(text.partition(" <")[0])):
+    encrypted = _ENCRYPTION.match(text.replace("\xa0", " "))
+    if encrypted or (marked and not _STAND_IN.search(text.partition(" <")[0])):
         # iOS files a notice under the group's name, or under somebody whom it is about.
         return _notice(text, reading, filed_under=speaker)
     files = ["".join(names) for names in _ATTACHMENT.findall(text)]
