@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -24,12 +25,12 @@ def evidence_table(
 
     known: Whether the platform gives the row's parent or thread, which `gold` then holds.
     hidden: Whether, instead, the name that it addresses was taken out of its text. Then `gold`
-        holds that speaker's messages. Half of the names stay, as the model will meet them.
+        holds that speaker's messages. In training half the names stay, as the model meets them.
     aside: Whether the row is kept out of training, to measure on.
     """
     rng, shown, targets = random.Random(seed), [], []
     for channel in channels:
-        hidden, people = _hide_some(channel, rng)
+        hidden, people = _hide_some(channel, len(targets), rng)
         shown.append(hidden)
         targets += people
     examples = make_examples(shown, text, single_thread=single_thread, whole=True)
@@ -47,19 +48,26 @@ def evidence_table(
         "gold": np.where(known[:, None], table["gold"], named),
         "known": known,
         "hidden": named.any(1) & ~known,
-        "aside": rows // _BLOCK % _FOLDS == _FOLDS - 1,
+        "aside": _is_aside(rows),
     }
 
 
-def _hide_some(channel: LabelledChannel, rng: random.Random) -> tuple[LabelledChannel, list[int]]:
+def _is_aside(rows: Any) -> Any:
+    return rows // _BLOCK % _FOLDS == _FOLDS - 1
+
+
+def _hide_some(
+    channel: LabelledChannel, first_row: int, rng: random.Random
+) -> tuple[LabelledChannel, list[int]]:
     """Return the channel with some names gone, and for each spoken message the person hidden."""
-    roster, messages, people = Roster(), [], []
+    roster, messages, people = Roster(), [], list[int]()
     for position, message in enumerate(channel.messages):
         speaker = roster.meet(message)
         if message.kind != "system":
             mentions = roster.hear(message.text, speaker)
             hides = mentions.addressed and mentions.body and position not in channel.parents
-            if hides := bool(hides) and rng.random() < _HIDDEN_SHARE:
+            drawn = _is_aside(first_row + len(people)) or rng.random() < _HIDDEN_SHARE
+            if hides := bool(hides) and drawn:
                 message = replace(message, text=mentions.body)
             people.append(mentions.addressed if hides else NOBODY)
         messages.append(message)

@@ -13,17 +13,21 @@ FEWEST_TO_MEASURE = 30
 
 @dataclass(frozen=True)
 class Comparison:
-    """Accuracy in percent on `count` labels.
+    """How both models do on `count` labels. Each has its own best temperature here.
 
     Attributes:
-        strength: How many standard errors better the labels' likelihood got. Each model has its
-            own best temperature in that, so mere calibration is no gain.
+        before, after: Accuracy, in percent.
+        chance_before, chance_after: The geometric mean of the probability that the right answer
+            gets, in percent. On a few hundred labels this is much steadier than accuracy.
+        strength: How many standard errors better that got.
         temperature: The adapted model's.
     """
 
     count: int
     before: float
     after: float
+    chance_before: float
+    chance_after: float
     strength: float
     temperature: float
 
@@ -42,4 +46,7 @@ def compare(before: Array, after: Array, offset: Array, gold: Array) -> Comparis
 
     (first, old, _), (second, new, temperature) = fitted(before), fitted(after)
     strength = (old - new).mean() / ((old - new).std() + 1e-9) * len(gold) ** 0.5
-    return Comparison(len(gold), first, second, float(strength), temperature)
+    chances = [float(100 * np.exp(-each.mean())) for each in (old, new)]
+    return Comparison(
+        len(gold), first, second, chances[0], chances[1], float(strength), temperature
+    )

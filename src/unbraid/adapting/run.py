@@ -41,7 +41,7 @@ from unbraid.training.vector_cache import cached_embedder
 FEWEST_MESSAGES = 1_000
 #: The kinds of evidence, best first, and how many standard errors make a gain on each. Hidden
 #: mentions are only a stand-in for replies, so they need more.
-_KINDS = {"known": ("known replies and threads", 1.3), "hidden": ("hidden mentions", 3.0)}
+_KINDS = {"known": ("known replies and threads", 1.3), "hidden": ("hidden mentions", 2.0)}
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,9 @@ class Adaptation:
             )
             yield (
                 f"{name}, on {result.count:,} kept aside: {result.before:.1f}% right before, "
-                f"{result.after:.1f}% after ({'no bias found' if ratio == 1 else bias})."
+                f"{result.after:.1f}% after. The right answer's typical probability went from "
+                f"{result.chance_before:.1f}% to {result.chance_after:.1f}% "
+                f"({'no bias found' if ratio == 1 else bias})."
             )
         if not self.comparisons:
             yield (
@@ -122,7 +124,7 @@ def adapt(
                 parts = (before, after, table["offset"], table["gold"])
                 comparisons[kind] = compare(*(part[rows] for part in parts))
             best = comparisons[measurable[0]]
-            gained = best.strength > _KINDS[measurable[0]][1] and best.after >= best.before
+            gained = best.strength > _KINDS[measurable[0]][1]
             result = replace(result, biases=biases, comparisons=comparisons, adapted=gained)
         if PartialState().is_main_process:
             _write(result, linker, config, source, output, recipe)
