@@ -1,6 +1,7 @@
 """What a chat itself says about its replies, as columns of one table."""
 
 import random
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from unbraid.chat.mentions import NOBODY, Roster
+from unbraid.chat.quotes import find_quote
 from unbraid.datasets import LabelledChannel
 from unbraid.tasks.links.examples import make_examples
 from unbraid.tasks.links.text import TextColumns
-from unbraid.threader.pair_cues import NO_CANDIDATE
+from unbraid.threader.pair_cues import HISTORY, NO_CANDIDATE
 from unbraid.threader.table import Table
 
 _HIDDEN_SHARE = 0.5
 _BLOCK, _FOLDS = 100, 5
+# One fold of known labels is kept aside. What is hidden is scarcer, and worth less in training.
+_HIDDEN_FOLDS = 2
 
 
 def evidence_table(
@@ -24,21 +28,22 @@ def evidence_table(
     """Describe every spoken message. Beside the columns of `Examples`, the table has:
 
     known: Whether the platform gives the row's parent or thread, which `gold` then holds.
-    hidden: Whether, instead, the name that it addresses was taken out of its text. Then `gold`
-        holds that speaker's messages. In training half the names stay, as the model meets them.
+    hidden: Whether, instead, a quote or the name that it addresses was taken out of its text.
+        Then `gold` holds the quoted message, or that speaker's. In training, half of them stay.
     aside: Whether the row is kept out of training, to measure on.
     """
     rng, shown, targets = random.Random(seed), [], []
     for channel in channels:
-        hidden, people = _hide_some(channel, len(targets), rng)
+        hidden, found = _hide_some(channel, len(targets), rng)
         shown.append(hidden)
-        targets += people
+        targets += found
     examples = make_examples(shown, text, single_thread=single_thread, whole=True)
     assert examples is not None
     table, lags = examples.table, examples.table["lags"]
     rows = np.arange(len(lags))
     speakers = table["person"][rows[:, None] - np.maximum(lags, 0)]
-    named = (speakers == np.array(targets)[:, None]) & (lags > 0)
+    people, quoted = np.array(targets).T[..., None]
+    named = ((speakers == people) | (lags == quoted)) & (lags > 0)
 
     allowed = lags != NO_CANDIDATE
     allowed[:, 0] = (table["position"] == 0) | (not single_thread)
@@ -48,27 +53,33 @@ def evidence_table(
         "gold": np.where(known[:, None], table["gold"], named),
         "known": known,
         "hidden": named.any(1) & ~known,
-        "aside": _is_aside(rows),
+        "aside": np.where(known, _fold(rows) < 1, _fold(rows) < _HIDDEN_FOLDS),
     }
 
 
-def _is_aside(rows: Any) -> Any:
-    return rows // _BLOCK % _FOLDS == _FOLDS - 1
+def _fold(rows: Any) -> Any:
+    return _FOLDS - 1 - rows // _BLOCK % _FOLDS
 
 
 def _hide_some(
     channel: LabelledChannel, first_row: int, rng: random.Random
-) -> tuple[LabelledChannel, list[int]]:
-    """Return the channel with some names gone, and for each spoken message the person hidden."""
-    roster, messages, people = Roster(), [], list[int]()
+) -> tuple[LabelledChannel, list[tuple[int, int]]]:
+    """Return the changed channel, and for each spoken message the person and quoted lag hidden."""
+    roster, messages, targets = Roster(), [], list[tuple[int, int]]()
+    earlier: deque[str] = deque(maxlen=HISTORY)
     for position, message in enumerate(channel.messages):
-        speaker = roster.meet(message)
-        if message.kind != "system":
-            mentions = roster.hear(message.text, speaker)
-            hides = mentions.addressed and mentions.body and position not in channel.parents
-            drawn = _is_aside(first_row + len(people)) or rng.random() < _HIDDEN_SHARE
-            if hides := bool(hides) and drawn:
-                message = replace(message, text=mentions.body)
-            people.append(mentions.addressed if hides else NOBODY)
-        messages.append(message)
-    return replace(channel, messages=messages), people
+        speaker, text, target = roster.meet(message), message.text, (NOBODY, 0)
+        if message.kind == "system":
+            messages.append(message)
+            continue
+        mentions = roster.hear(text, speaker)
+        drawn = _fold(first_row + len(targets)) < _HIDDEN_FOLDS or rng.random() < _HIDDEN_SHARE
+        if drawn and position not in channel.parents:
+            if (quote := find_quote(text, earlier)) and quote[1]:
+                text, target = quote[1], (NOBODY, len(earlier) - quote[0])
+            elif mentions.addressed and mentions.body:
+                text, target = mentions.body, (mentions.addressed, 0)
+        earlier.append(message.text)
+        messages.append(replace(message, text=text))
+        targets.append(target)
+    return replace(channel, messages=messages), targets

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from torch import Tensor, nn
 
 from unbraid.nn.encoder import Batch
 from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.tasks.links.examples import Examples
 from unbraid.tasks.links.objective import LinkObjective, surprise
+from unbraid.threader.table import Array
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,9 @@ class AdaptObjective(LinkObjective):
     """The examples also have `offset`, from a `Bias`, and each label's `weight`."""
 
     rest_weight: float
+
+    def centres(self, examples: Examples) -> Array:
+        return np.flatnonzero(examples.table["position"] > 0)
 
     def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
         logits = model(batch).float().masked_fill(~batch["allowed"], IMPOSSIBLE)

@@ -14,7 +14,7 @@ class AdaptRecipe:
         start_from: A `message` linker: a shipped name, a folder or a hub id.
         backbone: Another sentence encoder to change to, such as a multilingual one.
         single_thread: Whether every channel is one conversation, as a forum thread is.
-        mention_weight: How much a hidden mention counts, beside a known reply.
+        mention_weight: How much a hidden mention or quote counts, beside a known reply.
         rest_weight: How much the unlabelled messages count together, beside the labelled ones
             together. Their targets stay near the starting model, so this also limits drift.
         em_weight: How much EM+VI's matching scores move those targets. 0 skips EM+VI.
@@ -25,9 +25,9 @@ class AdaptRecipe:
     backbone: str | None = None
     seed: int = 0
     single_thread: bool = False
-    mention_weight: float = 0.5
+    mention_weight: float = 0.05
     rest_weight: float = 0.3
-    em_weight: float = 0.5
+    em_weight: float = 1.0
     draft: Stage = Stage(steps=400, learning_rate=1e-3, weight_decay=0.0, thread_loss=0.0)
     refine: Stage = Stage(steps=200, learning_rate=5e-4, weight_decay=0.0, thread_loss=0.0)
 

@@ -39,9 +39,12 @@ from unbraid.training.run import open_run
 from unbraid.training.vector_cache import cached_embedder
 
 FEWEST_MESSAGES = 1_000
-#: The kinds of evidence, best first, and how many standard errors make a gain on each. Hidden
-#: mentions are only a stand-in for replies, so they need more.
-_KINDS = {"known": ("known replies and threads", 1.3), "hidden": ("hidden mentions", 2.0)}
+#: The kinds of evidence, best first, and how many standard errors make a gain on each. What is
+#: hidden is only a stand-in for replies, so it needs more.
+_KINDS = {
+    "known": ("known replies and threads", 1.3),
+    "hidden": ("hidden mentions and quotes", 2.0),
+}
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Adaptation:
     adapted: bool = False
 
     def summary(self) -> Iterator[str]:
-        found = " and ".join(f"{self.labels[kind]:,} {name}" for kind, (name, _) in _KINDS.items())
+        found = ", and ".join(f"{self.labels[kind]:,} {name}" for kind, (name, _) in _KINDS.items())
         yield f"Read {self.messages:,} messages, with {found}."
         for kind, result in self.comparisons.items():
             ratio, name = np.exp(self.biases[kind].previous), _KINDS[kind][0].capitalize()
@@ -74,8 +77,8 @@ class Adaptation:
             )
         if not self.comparisons:
             yield (
-                f"Could not measure: that takes {FEWEST_TO_MEASURE} known replies or mentions to "
-                "keep aside, or about five times as many in all. The starting weights are kept."
+                f"Could not measure: that takes about {5 * FEWEST_TO_MEASURE} known replies, or "
+                "100 mentions or quotes. The starting weights are kept."
             )
         else:
             yield (

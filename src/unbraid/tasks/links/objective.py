@@ -19,7 +19,7 @@ from unbraid.threader.graph_cues import (
 )
 from unbraid.threader.inputs import pass_inputs
 from unbraid.threader.pair_cues import HISTORY
-from unbraid.threader.table import Table, join, length, take
+from unbraid.threader.table import Array, Table, join, length, take
 
 _CANDIDATE_LABELS = ("gold", "kin", "allowed", "posterior", "offset")
 _LABELS = (*_CANDIDATE_LABELS, "weight")
@@ -53,13 +53,17 @@ class LinkObjective:
         rows = sum(len(examples.trainable) for examples in self.train)
         return rows / (self.windows * self.window_length)
 
+    def centres(self, examples: Examples) -> Array:
+        """Return the rows that a window may be drawn around."""
+        return examples.trainable
+
     def batch(self, rng: np.random.Generator, number: int) -> Batch:
         shares = np.divide(self.weights, sum(self.weights))
         windows = []
         for source in rng.choice(len(self.train), self.windows, p=shares):
             examples = self.train[source]
             size = length(examples.table)
-            start = rng.choice(examples.trainable) - self.window_length // 2
+            start = rng.choice(self.centres(examples)) - self.window_length // 2
             start = max(min(start, size - self.window_length), 0)
             ahead = 0 if rng.random() < self.live_share else rng.integers(1, 2 * LOOKAHEAD)
             rows = slice(start, min(start + self.window_length, size))
