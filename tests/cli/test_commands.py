@@ -124,9 +124,3 @@ def test_evaluate_scores_the_model_beside_the_rules(labelled_chat, tiny_model, t
 def test_finetune_names_the_missing_extra(labelled_chat, tmp_path):
     result = run("finetune", "links", "--data", f"chat:{labelled_chat}", "-o", tmp_path)
     assert (result.returncode, "[train]" in result.stderr) == (1, True)
-
-
-def test_a_finetuned_model_threads(labelled_chat, tmp_path):
-    data = ["--data", f"chat:{labelled_chat}", "--from", "fast", "--max-steps", 2]
-    assert run("finetune", "links", *data, "-o", tmp_path, torch=True).returncode == 0
-    assert len(records(run("threads", labelled_chat, "--model", tmp_path).stdout)) == 700

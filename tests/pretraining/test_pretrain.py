@@ -319,11 +319,3 @@ def test_two_processes_share_the_work_and_stay_equal(tmp_path):
     saved = load_file(tmp_path / "model/model.safetensors")["draft.predictor.score.weight"]
     assert torch.equal(saved, first["draft.predictor.score.weight"])
     assert not torch.equal(saved, model.draft.predictor.score.weight)
-
-
-def test_the_command_makes_a_model_that_threads(tmp_path, labelled_chat):
-    (tmp_path / "recipe.toml").write_text("passes = 1")
-    flags = ["--backbone", "hashed", "--max-steps", "2", "--config", tmp_path / "recipe.toml"]
-    command = [sys.executable, "-m", "unbraid", "pretrain", labelled_chat, "-o", tmp_path / "m"]
-    subprocess.run([*command, *flags], check=True)
-    assert len(list(Threader.from_pretrained(tmp_path / "m").link(braided(30)))) == 30

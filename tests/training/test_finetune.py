@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +13,7 @@ from safetensors.torch import load_file
 from unbraid import Threader
 from unbraid.chat.identity import without_links
 from unbraid.datasets import load_links
-from unbraid.errors import TrainingError
+from unbraid.errors import OutputError, TrainingError
 from unbraid.evaluation import evaluate_links
 from unbraid.tasks.links import LinksRecipe, finetune_links, load_linker
 from unbraid.tasks.links.examples import make_examples
@@ -110,6 +112,25 @@ def test_a_non_finite_loss_keeps_the_last_checkpoint(labelled_chat, tmp_path, mo
         finetune_links(tiny_recipe(labelled_chat), tmp_path)
     saved = load_file(tmp_path / "training/draft/checkpoint.safetensors")
     assert all(tensor.isfinite().all() for tensor in saved.values())
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(
+    tiny_model, labelled_chat, tmp_path, monkeypatch, no_export
+):
+    def fill(batch):
+        patch.setattr(os, "fsync", full)
+        return batch
+
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OutputError, match="No space left"):
+        after_batches(20, fill, patch)
+        finetune_links(tiny_recipe(labelled_chat), tmp_path)
+    assert not list(tmp_path.rglob("*.part"))
+    finetune_links(tiny_recipe(labelled_chat), tmp_path)
+    resumed, unbroken = (folder / "model.safetensors" for folder in (tmp_path, tiny_model))
+    assert resumed.read_bytes() == unbroken.read_bytes()
 
 
 def test_training_goes_on_from_a_model(tiny_model, labelled_chat, tmp_path, no_export):

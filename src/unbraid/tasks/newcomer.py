@@ -27,7 +27,7 @@ class Newcomer(Task):
     needs = "known replies, and speakers who join after a channel's first message"
     defaults = {  # noqa: RUF012
         "shape.dropout": 0.3,
-        "training.epochs": 4.0,
+        "training.epochs": 2.0,
         "training.learning_rate": 1e-3,
         "training.checkpoint_every": 100,
     }

@@ -29,7 +29,9 @@ def train_passes(
     Args:
         weights: Scale how often each training set's examples are drawn.
     """
-    shares = [weight * len(part.trainable) for weight, part in zip(weights, train, strict=True)]
+    shares = [
+        weight * max(len(part.trainable), 1) for weight, part in zip(weights, train, strict=True)
+    ]
     for name, link_pass in linker.passes.items():
         if name == "refine":
             for sets in (train, dev):
