@@ -100,7 +100,9 @@ class ReplyDecoder(nn.Module):
             **_memory(encoded),
             **{"cache" if is_new else "past_key_values": cache},
         )
-        return [text.strip() for text in tokenizer.batch_decode(written, skip_special_tokens=True)]
+        texts = tokenizer.batch_decode(written, skip_special_tokens=True)
+        # Word pieces do not record that "i ' m" was written without spaces.
+        return [text.replace(" ' ", "'").strip() for text in texts]
 
     def _boosts(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
         """Return the context's ids, and a boost for the last place where each one stands."""
