@@ -32,7 +32,7 @@ def evidence_table(
         Then `gold` holds the quoted message, or that speaker's. In training, half of them stay.
     aside: Whether the row is kept out of training, to measure on.
     """
-    rng, shown, targets = random.Random(seed), [], []
+    rng, shown, targets = random.Random(seed), [], list[tuple[int, int]]()
     for channel in channels:
         hidden, found = _hide_some(channel, len(targets), rng)
         shown.append(hidden)
