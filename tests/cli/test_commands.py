@@ -11,7 +11,11 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "chat.log"
 # The base install: importing any training library fails.
 WITHOUT_TORCH = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "accelerate", "safetensors", "onnx"]))
+class Missing:
+    def find_spec(self, name, *_):
+        if name in ("torch", "accelerate", "safetensors", "onnx"):
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Missing())
 from unbraid.cli import main
 main()
 """

@@ -23,15 +23,15 @@ if __name__ == "__main__":
     seen["E-step"] = torch.from_numpy(Scorer(model, quick(), 1).e_step(table))
     seen["E-step batches"] = torch.tensor(len(passes))
 
-    batch, begin, linkers = MatchingObjective.batch, run._start, []
+    batch, begin, linkers = MatchingObjective.batch, run.new_pretrainer, []
 
-    def recording(self, rng):
-        drawn = batch(self, rng)
+    def recording(self, rng, number):
+        drawn = batch(self, rng, number)
         seen.setdefault("first batch", drawn["rows"].sum())
         return drawn
 
     MatchingObjective.batch = recording
-    run._start = lambda recipe: linkers.append(begin(recipe)) or linkers[0]
+    run.new_pretrainer = lambda recipe: linkers.append(begin(recipe)) or linkers[0]
     pretrain(braided(450), folder / "model", quick())
     name = f"process-{PartialState().process_index}.safetensors"
     save_file(seen | linkers[0][0].state_dict(), folder / name)

@@ -68,7 +68,8 @@ def test_selections_negatives_are_fixed_and_differ_from_the_truth(chat):
     "changes", [{}, {"form": "adaptation", "whole_dialogue": False, "cues": False}]
 )
 def test_parsing_learns_links_and_types_and_parses_a_long_chat(molweni, tmp_path, changes):
-    model = finetune("parsing", molweni, tmp_path, **settings(steps=80, **changes))
+    changes = changes | {"shape.vector_rank": 16}
+    model = finetune("parsing", molweni, tmp_path, **settings(steps=160, **changes))
     assert model.evaluate(molweni).scores["relation_f1"] > 90
     records = model.predict(braided(50))
     assert [record["id"] for record in records] == [f"m{n}" for n in range(1, 50)]
