@@ -33,7 +33,7 @@ from unbraid.tasks.links.passes import train_passes
 from unbraid.tasks.links.storage import load_linker, save_linker
 from unbraid.tasks.links.text import TextColumns
 from unbraid.threader.config import ModelConfig
-from unbraid.threader.folder import CONFIG, OWN_ENCODER, locate
+from unbraid.threader.folder import CONFIG, OWN_ENCODER, locate, read_config
 from unbraid.threader.table import Array, Table
 from unbraid.training.run import open_run
 from unbraid.training.vector_cache import cached_embedder
@@ -192,7 +192,7 @@ def _write(
             config = replace(config, backbone=OWN_ENCODER)
         save_linker(linker, config, output, model_card(config, facts))
         return
-    config = load_linker(source)[1]
+    config = read_config(source)
     shutil.rmtree(output / OWN_ENCODER, ignore_errors=True)
     write_whole(output / "README.md", f"{model_card(config, facts)}\n".encode())
     for name in (*config.checksums, OWN_ENCODER, CONFIG):
