@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from unbraid import Message, read
-from unbraid.linking.emvi.recipe import PretrainRecipe
-from unbraid.linking.emvi.trees import tree_dialogues
+from unbraid.trainers.emvi.recipe import PretrainRecipe
+from unbraid.trainers.emvi.trees import tree_dialogues
 from unbraid.training.recipes import read_recipe
 
 RECIPE = read_recipe(

@@ -9,12 +9,12 @@ import time
 import numpy as np
 
 from unbraid.datasets import load
-from unbraid.linking.emvi import run
-from unbraid.linking.emvi.chunk import make_chunk
-from unbraid.linking.emvi.e_step import Scorer
-from unbraid.linking.emvi.monitor import label
-from unbraid.linking.text import TextEncoder
 from unbraid.pretraining import PretrainRecipe
+from unbraid.trainers.emvi import run
+from unbraid.trainers.emvi.chunk import make_chunk
+from unbraid.trainers.emvi.e_step import Scorer
+from unbraid.trainers.emvi.monitor import label
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.recipes import read_recipe
 from unbraid.training.vector_cache import cached_embedder
 

@@ -23,17 +23,17 @@ import numpy as np
 import unbraid
 from unbraid import datasets
 from unbraid.evaluation.links import score_rules
-from unbraid.linking.emvi.run import link_accuracy
-from unbraid.linking.examples import make_examples
-from unbraid.linking.passes import train_passes
-from unbraid.linking.storage import load_linker, new_linker
-from unbraid.linking.supervised.recipe import Stage
-from unbraid.linking.text import TextEncoder
 from unbraid.pretraining import PretrainRecipe, pretrain
 from unbraid.tasks import TASKS
 from unbraid.tasks.common.graphs import new_graph_model
 from unbraid.tasks.common.start import new_task, task_recipe
 from unbraid.tasks.common.train import fit_task
+from unbraid.trainers.emvi.run import link_accuracy
+from unbraid.trainers.examples import make_examples
+from unbraid.trainers.passes import train_passes
+from unbraid.trainers.storage import load_linker, new_linker
+from unbraid.trainers.supervised.recipe import Stage
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.recipes import read_recipe
 from unbraid.training.vector_cache import cached_embedder
 

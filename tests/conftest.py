@@ -43,7 +43,7 @@ def public_data():
 @pytest.fixture
 def no_export(monkeypatch):
     """Skip the slow ONNX export in tests of what comes before it."""
-    monkeypatch.setattr("unbraid.linking.storage.export_onnx", lambda *given: given[-1].touch())
+    monkeypatch.setattr("unbraid.trainers.storage.export_onnx", lambda *given: given[-1].touch())
 
 
 @pytest.fixture(scope="session")

@@ -12,10 +12,10 @@ from unbraid.adapting import AdaptRecipe, adapt
 from unbraid.datasets.chat import label_channels
 from unbraid.errors import TrainingError
 from unbraid.evaluation import evaluate_links
-from unbraid.linking.adapting.bias import estimate_bias
 from unbraid.models.folder import locate
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.tasks.links import Stage
+from unbraid.trainers.adapting.bias import estimate_bias
 
 
 def forum(count, known, seed=0):

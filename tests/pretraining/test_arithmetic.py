@@ -7,12 +7,12 @@ import torch
 from backbones import tiny_backbone
 
 from unbraid.features.rows import MessageRows
-from unbraid.linking.emvi import masking, monitor, posterior
-from unbraid.linking.emvi.m_step import graph_loss
-from unbraid.linking.emvi.model import ancestors
-from unbraid.linking.emvi.recipe import EStepConfig, PriorWeights
 from unbraid.models.config import TokenConfig
 from unbraid.nn.backbones import load_token_encoder
+from unbraid.trainers.emvi import masking, monitor, posterior
+from unbraid.trainers.emvi.m_step import graph_loss
+from unbraid.trainers.emvi.model import ancestors
+from unbraid.trainers.emvi.recipe import EStepConfig, PriorWeights
 
 NEVER = -np.inf
 

@@ -16,19 +16,19 @@ from unbraid import Message, ModelError, Threader
 from unbraid.datasets import LabelledChannel, load_links
 from unbraid.errors import TrainingError
 from unbraid.evaluation.links import score_rules
-from unbraid.linking.emvi import run
-from unbraid.linking.emvi.batches import make_batch, true_responses, with_negatives
-from unbraid.linking.emvi.chunk import make_chunk
-from unbraid.linking.emvi.e_step import Scorer
-from unbraid.linking.emvi.m_step import MatchingObjective
-from unbraid.linking.emvi.monitor import best_lags, label
-from unbraid.linking.emvi.spool import Spool
-from unbraid.linking.objective import all_logits
-from unbraid.linking.text import TextEncoder
 from unbraid.models.embedders import HashedWords
 from unbraid.pretraining import PretrainRecipe, pretrain
 from unbraid.tasks import TaskModel, finetune
 from unbraid.tasks.links import DataSource, LinksRecipe, Stage, finetune_links, load_linker
+from unbraid.trainers.emvi import run
+from unbraid.trainers.emvi.batches import make_batch, true_responses, with_negatives
+from unbraid.trainers.emvi.chunk import make_chunk
+from unbraid.trainers.emvi.e_step import Scorer
+from unbraid.trainers.emvi.m_step import MatchingObjective
+from unbraid.trainers.emvi.monitor import best_lags, label
+from unbraid.trainers.emvi.spool import Spool
+from unbraid.trainers.objective import all_logits
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.recipes import read_recipe
 
 RECIPES = Path(__file__).parents[2] / "recipes" / "emvi"

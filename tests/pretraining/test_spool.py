@@ -3,9 +3,9 @@ from chats import braided, save
 
 from unbraid import Message, read
 from unbraid.errors import TrainingError
-from unbraid.linking.emvi.m_step import MatchingObjective
-from unbraid.linking.emvi.spool import Spool
 from unbraid.pretraining import PretrainRecipe, pretrain
+from unbraid.trainers.emvi.m_step import MatchingObjective
+from unbraid.trainers.emvi.spool import Spool
 from unbraid.training.recipes import read_recipe
 
 

@@ -5,12 +5,12 @@ import pytest
 
 from unbraid import Message
 from unbraid.errors import TrainingError
-from unbraid.linking.emvi.chunk import make_chunk
-from unbraid.linking.emvi.recipe import PretrainRecipe
-from unbraid.linking.emvi.source import spooled
-from unbraid.linking.emvi.trees import tree_dialogues
-from unbraid.linking.text import TextEncoder
 from unbraid.models.embedders import HashedWords
+from unbraid.trainers.emvi.chunk import make_chunk
+from unbraid.trainers.emvi.recipe import PretrainRecipe
+from unbraid.trainers.emvi.source import spooled
+from unbraid.trainers.emvi.trees import tree_dialogues
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.recipes import read_recipe
 
 

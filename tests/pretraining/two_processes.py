@@ -9,11 +9,11 @@ from chats import braided
 from safetensors.torch import save_file
 from test_pretrain import quick, start
 
-from unbraid.linking import storage
-from unbraid.linking.emvi import run
-from unbraid.linking.emvi.e_step import Scorer
-from unbraid.linking.emvi.m_step import MatchingObjective
 from unbraid.pretraining import pretrain
+from unbraid.trainers import storage
+from unbraid.trainers.emvi import run
+from unbraid.trainers.emvi.e_step import Scorer
+from unbraid.trainers.emvi.m_step import MatchingObjective
 
 if __name__ == "__main__":
     folder, seen, passes = Path(sys.argv[1]), {}, []

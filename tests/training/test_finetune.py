@@ -16,13 +16,13 @@ from unbraid.chat.identity import without_links
 from unbraid.datasets import load_links
 from unbraid.errors import OutputError, TrainingError
 from unbraid.evaluation import evaluate_links
-from unbraid.linking.examples import make_examples
-from unbraid.linking.objective import LinkObjective, all_logits
-from unbraid.linking.text import TextEncoder
 from unbraid.models.embedders import HashedWords
 from unbraid.models.runner import OnnxModel
 from unbraid.tasks.links import LinksRecipe, finetune_links, load_linker
 from unbraid.threader.channel import Channel
+from unbraid.trainers.examples import make_examples
+from unbraid.trainers.objective import LinkObjective, all_logits
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.recipes import read_recipe
 
 

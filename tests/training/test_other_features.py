@@ -9,14 +9,14 @@ from tasks_data import rooms, settings
 from unbraid.adapting import AdaptRecipe, adapt
 from unbraid.errors import TrainingError
 from unbraid.features.config import FeatureConfig
-from unbraid.linking import storage
-from unbraid.linking.adapting import targets
-from unbraid.linking.emvi.recipe import MStepConfig
 from unbraid.models.embedders import HashedWords
 from unbraid.models.folder import read_config
 from unbraid.pretraining import PretrainRecipe, pretrain
 from unbraid.tasks import TaskModel, finetune
 from unbraid.tasks.links import Stage, finetune_links
+from unbraid.trainers import storage
+from unbraid.trainers.adapting import targets
+from unbraid.trainers.emvi.recipe import MStepConfig
 
 OTHER = FeatureConfig(
     window=6,

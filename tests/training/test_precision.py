@@ -4,14 +4,14 @@ import torch
 from tasks_data import untrained
 
 from unbraid import datasets
-from unbraid.linking.examples import make_examples
-from unbraid.linking.objective import all_logits
-from unbraid.linking.storage import new_linker
-from unbraid.linking.text import TextEncoder
 from unbraid.models.config import Decoding, PassConfig, TokenConfig
 from unbraid.models.embedders import HashedWords
 from unbraid.tasks import TASKS
 from unbraid.tasks.common.config import Training
+from unbraid.trainers.examples import make_examples
+from unbraid.trainers.objective import all_logits
+from unbraid.trainers.storage import new_linker
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.loop import precision
 
 

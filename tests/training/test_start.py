@@ -9,12 +9,12 @@ from chats import braided, tiny_recipe
 from tasks_data import settings
 
 from unbraid.errors import TrainingError
-from unbraid.linking.adapting.backbone import onnx_encoder
-from unbraid.linking.supervised.recipe import default_shape
 from unbraid.models.folder import read_config
 from unbraid.pretraining import PretrainRecipe
 from unbraid.tasks import TaskModel, finetune
 from unbraid.tasks.links import LinksRecipe, finetune_links
+from unbraid.trainers.adapting.backbone import onnx_encoder
+from unbraid.trainers.supervised.recipe import default_shape
 from unbraid.training.recipes import read_recipe
 
 STEPS = {"draft.steps": 1, "refine.steps": 1}

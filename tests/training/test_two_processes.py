@@ -13,15 +13,15 @@ from safetensors.torch import load_file, save_file
 from tasks_data import rooms, settings
 
 from unbraid import datasets, tasks
-from unbraid.linking import objective, storage
-from unbraid.linking.emvi import chunk
-from unbraid.linking.emvi.recipe import PretrainRecipe
-from unbraid.linking.examples import make_examples
-from unbraid.linking.text import TextEncoder
 from unbraid.models.embedders import HashedWords
 from unbraid.pretraining import pretrain
 from unbraid.tasks.common.task import Task
 from unbraid.tasks.links import finetune_links, load_linker
+from unbraid.trainers import objective, storage
+from unbraid.trainers.emvi import chunk
+from unbraid.trainers.emvi.recipe import PretrainRecipe
+from unbraid.trainers.examples import make_examples
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.recipes import read_recipe
 
 

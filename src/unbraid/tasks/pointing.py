@@ -12,7 +12,6 @@ from numpy.random import Generator
 from torch import Tensor
 
 from unbraid.datasets import LabelledChannel
-from unbraid.linking.objective import surprise
 from unbraid.nn import TokenEncoder
 from unbraid.tasks.common.config import TaskConfig, Training
 from unbraid.tasks.common.corpus import TaskCorpus
@@ -20,6 +19,7 @@ from unbraid.tasks.common.examples import Example, Inputs, Labelled
 from unbraid.tasks.common.heads import PairScorer, Pointer, at
 from unbraid.tasks.common.outline import Outline, Person
 from unbraid.tasks.common.task import Record, Scores, Task, TrainSplit
+from unbraid.trainers.objective import surprise
 from unbraid.training.corpus import Stretch
 
 GIFT_DEFAULTS = {"graph": "predicted", "training.epochs": 4.0, "training.learning_rate": 5e-3}

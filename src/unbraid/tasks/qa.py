@@ -8,7 +8,6 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from unbraid import metrics
-from unbraid.linking.objective import surprise
 from unbraid.nn import TokenEncoder
 from unbraid.nn.backbones import check_pooler
 from unbraid.nn.graph_predictor import IMPOSSIBLE
@@ -19,6 +18,7 @@ from unbraid.tasks.common.examples import Example, Inputs, Labelled, gather
 from unbraid.tasks.common.heads import at, binary_loss, mlp, one_slot, pair
 from unbraid.tasks.common.questions import QuestionTask
 from unbraid.tasks.common.task import Record
+from unbraid.trainers.objective import surprise
 
 _BEAM = 5
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from unbraid.features.config import FeatureConfig
-from unbraid.linking.supervised.recipe import Stage
 from unbraid.models.config import FORMAT_VERSION, ModelConfig, PassConfig, TokenConfig
 from unbraid.models.embedders import HASHED, MINILM
 from unbraid.nn.gift import ABLATIONS
 from unbraid.settings import require, require_choice
+from unbraid.trainers.supervised.recipe import Stage
 from unbraid.training.config import LoopConfig
 
 #: The most messages in an example: each needs a place among a message's candidate parents.

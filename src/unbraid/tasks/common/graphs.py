@@ -13,18 +13,18 @@ from torch import nn
 from unbraid.chat import Message
 from unbraid.datasets import LabelledChannel
 from unbraid.features.table import Array
-from unbraid.linking.examples import Examples, unlabelled_examples
-from unbraid.linking.objective import all_logits
-from unbraid.linking.passes import train_passes
-from unbraid.linking.storage import load_linker
-from unbraid.linking.supervised.recipe import default_shape
-from unbraid.linking.text import TextEncoder
 from unbraid.models.config import ModelConfig
 from unbraid.models.folder import locate
 from unbraid.nn import Linker, TokenEncoder
 from unbraid.nn.backbones import load_token_encoder
 from unbraid.tasks.common.config import TaskRecipe
 from unbraid.tasks.common.corpus import UNKNOWN, TaskCorpus, without_names
+from unbraid.trainers.examples import Examples, unlabelled_examples
+from unbraid.trainers.objective import all_logits
+from unbraid.trainers.passes import train_passes
+from unbraid.trainers.storage import load_linker
+from unbraid.trainers.supervised.recipe import default_shape
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.corpus import Corpus, Stretch, build_corpus, select
 from unbraid.training.vector_cache import cached_embedder
 

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 
 from unbraid.errors import TrainingError
-from unbraid.linking.supervised.recipe import default_shape, shape_defaults
 from unbraid.models.config import ModelConfig
 from unbraid.models.embedders import load_embedder
 from unbraid.models.folder import read_fields, read_settings
@@ -17,6 +16,7 @@ from unbraid.nn.backbones import DEFAULT_BACKBONE, load_token_encoder
 from unbraid.tasks.common.config import Design, TaskConfig, TaskRecipe
 from unbraid.tasks.common.graphs import GraphModel
 from unbraid.tasks.common.task import Task
+from unbraid.trainers.supervised.recipe import default_shape, shape_defaults
 from unbraid.training.recipes import Values, layered, read_recipe
 from unbraid.training.start import find_start
 from unbraid.training.storage import saved_token_encoder, saved_weights

@@ -9,17 +9,17 @@ import torch
 from torch import Tensor, nn
 
 from unbraid.features.table import Array
-from unbraid.linking.emvi.batches import (
+from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.trainers.emvi.batches import (
     MatchingBatch,
     Responses,
     make_batch,
     true_responses,
     with_negatives,
 )
-from unbraid.linking.emvi.chunk import Chunk
-from unbraid.linking.emvi.masking import choose_masks
-from unbraid.linking.emvi.recipe import PretrainRecipe
-from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.trainers.emvi.chunk import Chunk
+from unbraid.trainers.emvi.masking import choose_masks
+from unbraid.trainers.emvi.recipe import PretrainRecipe
 
 #: How many consecutive turns share one sequence, if `PretrainRecipe.shares_dialogues`.
 RUN = 32

@@ -16,14 +16,14 @@ from accelerate import Accelerator
 
 from unbraid.features.rows import NO_CANDIDATE
 from unbraid.features.table import Array
-from unbraid.linking.emvi.batches import Responses, make_batch, true_responses
-from unbraid.linking.emvi.chunk import Chunk
-from unbraid.linking.emvi.m_step import RUN
-from unbraid.linking.emvi.model import Pretrainer
-from unbraid.linking.emvi.posterior import posterior
-from unbraid.linking.emvi.recipe import PretrainRecipe
 from unbraid.nn.encoder import moved
 from unbraid.progress import tracked
+from unbraid.trainers.emvi.batches import Responses, make_batch, true_responses
+from unbraid.trainers.emvi.chunk import Chunk
+from unbraid.trainers.emvi.m_step import RUN
+from unbraid.trainers.emvi.model import Pretrainer
+from unbraid.trainers.emvi.posterior import posterior
+from unbraid.trainers.emvi.recipe import PretrainRecipe
 from unbraid.training.loop import precision
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from unbraid.features.table import Array
-from unbraid.linking.emvi.chunk import Chunk
-from unbraid.linking.examples import Examples, Labels
-from unbraid.linking.objective import LinkObjective
 from unbraid.nn.encoder import Batch
 from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.trainers.emvi.chunk import Chunk
+from unbraid.trainers.examples import Examples, Labels
+from unbraid.trainers.objective import LinkObjective
 
 
 @dataclass(eq=False)

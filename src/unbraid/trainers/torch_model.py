@@ -9,9 +9,9 @@ from unbraid.errors import ModelError
 from unbraid.features.inputs import PassInputs
 from unbraid.features.rows import EncodedText
 from unbraid.features.table import Array
-from unbraid.linking.storage import load_linker
-from unbraid.linking.text import TextEncoder
 from unbraid.models.embedders import HashedWords
+from unbraid.trainers.storage import load_linker
+from unbraid.trainers.text import TextEncoder
 
 _CHILDREN_AT_ONCE = 8
 

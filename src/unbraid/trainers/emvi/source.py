@@ -10,10 +10,10 @@ from accelerate import PartialState
 
 from unbraid.chat import Message
 from unbraid.datasets import is_named
-from unbraid.linking.emvi.recipe import PretrainRecipe
-from unbraid.linking.emvi.spool import Spool
-from unbraid.linking.emvi.trees import tree_dialogues
 from unbraid.progress import tracked
+from unbraid.trainers.emvi.recipe import PretrainRecipe
+from unbraid.trainers.emvi.spool import Spool
+from unbraid.trainers.emvi.trees import tree_dialogues
 
 #: The spool's copy, in `Run.state`.
 CORPUS = "corpus.db"

@@ -9,12 +9,12 @@ import numpy as np
 from unbraid.datasets import LabelledChannel
 from unbraid.errors import TrainingError
 from unbraid.features.table import Array
-from unbraid.linking.emvi.masking import TokenWords, token_words
-from unbraid.linking.emvi.posterior import log_prior, posterior
-from unbraid.linking.emvi.recipe import PretrainRecipe
-from unbraid.linking.emvi.spool import ChannelPart
-from unbraid.linking.examples import Examples, make_examples, unlabelled_examples
-from unbraid.linking.text import TextEncoder
+from unbraid.trainers.emvi.masking import TokenWords, token_words
+from unbraid.trainers.emvi.posterior import log_prior, posterior
+from unbraid.trainers.emvi.recipe import PretrainRecipe
+from unbraid.trainers.emvi.spool import ChannelPart
+from unbraid.trainers.examples import Examples, make_examples, unlabelled_examples
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.corpus import build_corpus, select
 from unbraid.training.processes import shared_out
 

@@ -16,9 +16,9 @@ from torch import Tensor
 from unbraid.features.lookback import word_overlap
 from unbraid.features.rows import NO_CANDIDATE
 from unbraid.features.table import Array, Table
-from unbraid.linking.emvi.chunk import Chunk
-from unbraid.linking.emvi.recipe import PretrainRecipe
 from unbraid.nn.encoder import collate
+from unbraid.trainers.emvi.chunk import Chunk
+from unbraid.trainers.emvi.recipe import PretrainRecipe
 
 N_RELATIONS = 3
 # How many turns later a hard negative may be, and how far back a wrong speaker is looked for.

@@ -12,7 +12,7 @@ from unbraid.features.graph_cues import LOOKAHEAD
 from unbraid.features.inputs import PassInputs, draft_inputs, find_pairs, refine_inputs
 from unbraid.features.rows import MessageRows, Pairs
 from unbraid.features.table import Array, Table
-from unbraid.linking.text import TextEncoder
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.corpus import build_corpus, select
 
 BLOCK = 256

@@ -18,18 +18,18 @@ from unbraid.datasets.labelled import fingerprint
 from unbraid.errors import TrainingError
 from unbraid.features.table import Array
 from unbraid.files import replacing
-from unbraid.linking.adapting.backbone import onnx_encoder, with_encoder
-from unbraid.linking.adapting.bias import Bias, estimate_bias
-from unbraid.linking.adapting.evidence import Evidence, find_evidence
-from unbraid.linking.adapting.measure import FEWEST_TO_MEASURE, Comparison, compare
-from unbraid.linking.adapting.objective import AdaptLabels, AdaptObjective
-from unbraid.linking.adapting.recipe import AdaptRecipe
-from unbraid.linking.adapting.targets import carried, log_chances, logarithms, posteriors
-from unbraid.linking.passes import train_passes
-from unbraid.linking.storage import load_linker, save_linker
 from unbraid.models.config import ModelConfig
 from unbraid.models.folder import CONFIG, OWN_ENCODER, read_config
 from unbraid.nn import Linker
+from unbraid.trainers.adapting.backbone import onnx_encoder, with_encoder
+from unbraid.trainers.adapting.bias import Bias, estimate_bias
+from unbraid.trainers.adapting.evidence import Evidence, find_evidence
+from unbraid.trainers.adapting.measure import FEWEST_TO_MEASURE, Comparison, compare
+from unbraid.trainers.adapting.objective import AdaptLabels, AdaptObjective
+from unbraid.trainers.adapting.recipe import AdaptRecipe
+from unbraid.trainers.adapting.targets import carried, log_chances, logarithms, posteriors
+from unbraid.trainers.passes import train_passes
+from unbraid.trainers.storage import load_linker, save_linker
 from unbraid.training.card import model_card, public_name
 from unbraid.training.run import Run, open_run
 from unbraid.training.start import StartingModel, find_start

@@ -9,8 +9,8 @@ import torch
 from accelerate import PartialState
 
 from unbraid.features.table import Array
-from unbraid.linking.emvi.monitor import Measures
 from unbraid.settings import parse
+from unbraid.trainers.emvi.monitor import Measures
 from unbraid.training.checkpoint import NAME, reading_state, write_state
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unbraid.features.table import Array
-from unbraid.linking.emvi import posterior
-from unbraid.linking.emvi.batches import true_responses, with_negatives
-from unbraid.linking.emvi.chunk import Chunk
-from unbraid.linking.emvi.e_step import Scorer
-from unbraid.linking.examples import Examples
+from unbraid.trainers.emvi import posterior
+from unbraid.trainers.emvi.batches import true_responses, with_negatives
+from unbraid.trainers.emvi.chunk import Chunk
+from unbraid.trainers.emvi.e_step import Scorer
+from unbraid.trainers.examples import Examples
 
 #: Parent distances are counted up to this; the last count holds all longer ones too.
 FARTHEST = 9

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from unbraid.linking.examples import Examples
-from unbraid.linking.objective import LinkObjective, all_logits
-from unbraid.linking.supervised.recipe import Stage
 from unbraid.nn import Linker
+from unbraid.trainers.examples import Examples
+from unbraid.trainers.objective import LinkObjective, all_logits
+from unbraid.trainers.supervised.recipe import Stage
 from unbraid.training.loop import fit
 
 #: Windows in a batch, and messages to link in each. The token encoder runs once for each message.

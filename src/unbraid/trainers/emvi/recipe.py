@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from unbraid.features.config import FeatureConfig
-from unbraid.linking.supervised.recipe import PASSES, Stage, default_shape, shape_defaults
 from unbraid.models.config import PassConfig, TokenConfig
 from unbraid.settings import require, require_choice
+from unbraid.trainers.supervised.recipe import PASSES, Stage, default_shape, shape_defaults
 from unbraid.training.config import LoopConfig
 from unbraid.training.recipes import Values, layered
 

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from unbraid.linking.emvi.monitor import FARTHEST, Measures, collapse
+from unbraid.trainers.emvi.monitor import FARTHEST, Measures, collapse
 from unbraid.training.run import Run
 
 _SMOOTHING = 10

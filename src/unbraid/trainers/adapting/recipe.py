@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from unbraid.linking.supervised.recipe import Stage
 from unbraid.settings import require
+from unbraid.trainers.supervised.recipe import Stage
 
 
 @dataclass(frozen=True, kw_only=True)

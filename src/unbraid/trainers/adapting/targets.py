@@ -6,19 +6,19 @@ import numpy as np
 import torch
 
 from unbraid.features.table import Array
-from unbraid.linking.adapting.recipe import AdaptRecipe
-from unbraid.linking.emvi import monitor
-from unbraid.linking.emvi.chunk import as_chunk
-from unbraid.linking.emvi.model import Pretrainer
-from unbraid.linking.emvi.posterior import posterior
-from unbraid.linking.emvi.progress import Position, Progress
-from unbraid.linking.emvi.recipe import MStepConfig, PretrainRecipe
-from unbraid.linking.emvi.schedule import Schedule
-from unbraid.linking.examples import Examples
-from unbraid.linking.objective import all_logits
 from unbraid.nn import Linker
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.nn.linker import LinkPass
+from unbraid.trainers.adapting.recipe import AdaptRecipe
+from unbraid.trainers.emvi import monitor
+from unbraid.trainers.emvi.chunk import as_chunk
+from unbraid.trainers.emvi.model import Pretrainer
+from unbraid.trainers.emvi.posterior import posterior
+from unbraid.trainers.emvi.progress import Position, Progress
+from unbraid.trainers.emvi.recipe import MStepConfig, PretrainRecipe
+from unbraid.trainers.emvi.schedule import Schedule
+from unbraid.trainers.examples import Examples
+from unbraid.trainers.objective import all_logits
 
 _STAGES = 2
 _WATCHED = 300

@@ -11,25 +11,25 @@ import numpy as np
 from unbraid.chat import Message
 from unbraid.datasets import load_links
 from unbraid.errors import TrainingError
-from unbraid.linking.emvi import monitor
-from unbraid.linking.emvi.chunk import Chunk, labelled_chunk, make_chunk
-from unbraid.linking.emvi.fitting import SoftObjective, soft_examples
-from unbraid.linking.emvi.model import Pretrainer
-from unbraid.linking.emvi.progress import Position, Progress
-from unbraid.linking.emvi.recipe import PretrainRecipe
-from unbraid.linking.emvi.report import write_report
-from unbraid.linking.emvi.schedule import Schedule
-from unbraid.linking.emvi.source import CORPUS, shared_spool, spooled, stamp_of
-from unbraid.linking.emvi.spool import Spool
-from unbraid.linking.examples import Examples
-from unbraid.linking.objective import all_logits
-from unbraid.linking.passes import train_passes
-from unbraid.linking.storage import new_linker, save_linker
-from unbraid.linking.supervised.recipe import default_shape
-from unbraid.linking.text import TextEncoder
 from unbraid.models.config import Decoding, ModelConfig
 from unbraid.nn import Linker
 from unbraid.nn.backbones import check_pooler, load_mlm_head
+from unbraid.trainers.emvi import monitor
+from unbraid.trainers.emvi.chunk import Chunk, labelled_chunk, make_chunk
+from unbraid.trainers.emvi.fitting import SoftObjective, soft_examples
+from unbraid.trainers.emvi.model import Pretrainer
+from unbraid.trainers.emvi.progress import Position, Progress
+from unbraid.trainers.emvi.recipe import PretrainRecipe
+from unbraid.trainers.emvi.report import write_report
+from unbraid.trainers.emvi.schedule import Schedule
+from unbraid.trainers.emvi.source import CORPUS, shared_spool, spooled, stamp_of
+from unbraid.trainers.emvi.spool import Spool
+from unbraid.trainers.examples import Examples
+from unbraid.trainers.objective import all_logits
+from unbraid.trainers.passes import train_passes
+from unbraid.trainers.storage import new_linker, save_linker
+from unbraid.trainers.supervised.recipe import default_shape
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.card import model_card
 from unbraid.training.processes import join_processes
 from unbraid.training.run import Run, as_begun, open_run, state_folder

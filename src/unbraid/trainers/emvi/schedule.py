@@ -13,13 +13,13 @@ import numpy as np
 import torch
 from accelerate import PartialState
 
-from unbraid.linking.emvi import monitor, posterior
-from unbraid.linking.emvi.chunk import Chunk
-from unbraid.linking.emvi.e_step import Scorer
-from unbraid.linking.emvi.m_step import MatchingObjective
-from unbraid.linking.emvi.model import Pretrainer
-from unbraid.linking.emvi.progress import Progress
-from unbraid.linking.emvi.recipe import PretrainRecipe
+from unbraid.trainers.emvi import monitor, posterior
+from unbraid.trainers.emvi.chunk import Chunk
+from unbraid.trainers.emvi.e_step import Scorer
+from unbraid.trainers.emvi.m_step import MatchingObjective
+from unbraid.trainers.emvi.model import Pretrainer
+from unbraid.trainers.emvi.progress import Progress
+from unbraid.trainers.emvi.recipe import PretrainRecipe
 from unbraid.training.checkpoint import cpu_copies, keep_if_best, restore_best
 from unbraid.training.loop import fit
 

@@ -15,17 +15,17 @@ from unbraid.datasets.labelled import fingerprint
 from unbraid.datasets.variations import vary
 from unbraid.errors import TrainingError
 from unbraid.features.config import FeatureConfig
-from unbraid.linking.examples import Examples, make_examples
-from unbraid.linking.objective import scored_logits, surprise
-from unbraid.linking.passes import train_passes
-from unbraid.linking.storage import load_linker, new_linker, save_linker
-from unbraid.linking.supervised.recipe import LinksRecipe, default_shape
-from unbraid.linking.text import TextEncoder
 from unbraid.models.config import Decoding, ModelConfig
 from unbraid.models.folder import read_config
 from unbraid.nn import Linker
 from unbraid.nn.linker import LinkPass
 from unbraid.progress import tracked
+from unbraid.trainers.examples import Examples, make_examples
+from unbraid.trainers.objective import scored_logits, surprise
+from unbraid.trainers.passes import train_passes
+from unbraid.trainers.storage import load_linker, new_linker, save_linker
+from unbraid.trainers.supervised.recipe import LinksRecipe, default_shape
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.card import model_card, public_name, public_source
 from unbraid.training.run import open_run
 from unbraid.training.start import find_start

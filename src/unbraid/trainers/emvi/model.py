@@ -9,12 +9,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from unbraid.linking.emvi.batches import N_RELATIONS, MatchingBatch
-from unbraid.linking.emvi.recipe import MStepConfig
 from unbraid.nn.encoder import rows_of
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.nn.linker import LinkPass
 from unbraid.nn.token_encoder import EncodedTokens
+from unbraid.trainers.emvi.batches import N_RELATIONS, MatchingBatch
+from unbraid.trainers.emvi.recipe import MStepConfig
 
 N_ANCESTORS = 3
 

@@ -5,7 +5,7 @@ import numpy as np
 from unbraid.features.draft import softmax
 from unbraid.features.rows import MessageRows
 from unbraid.features.table import Array
-from unbraid.linking.emvi.recipe import EStepConfig, PriorWeights
+from unbraid.trainers.emvi.recipe import EStepConfig, PriorWeights
 
 
 def log_prior(rows: MessageRows, lags: Array, single: Array, settings: EStepConfig) -> Array:

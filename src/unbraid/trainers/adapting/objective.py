@@ -6,11 +6,11 @@ import numpy as np
 from torch import Tensor, nn
 
 from unbraid.features.table import Array
-from unbraid.linking.emvi.fitting import SoftLabels, soft_loss
-from unbraid.linking.examples import Examples
-from unbraid.linking.objective import LinkObjective, surprise
 from unbraid.nn.encoder import Batch
 from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.trainers.emvi.fitting import SoftLabels, soft_loss
+from unbraid.trainers.examples import Examples
+from unbraid.trainers.objective import LinkObjective, surprise
 
 _LONGEST_EPOCH = 25_000
 

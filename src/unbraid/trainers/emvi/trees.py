@@ -13,7 +13,7 @@ from unbraid.chat import Message
 from unbraid.chat.identity import key, only_given, scope, without_links
 from unbraid.chat.store import DiskCache
 from unbraid.errors import TrainingError
-from unbraid.linking.emvi.recipe import PretrainRecipe
+from unbraid.trainers.emvi.recipe import PretrainRecipe
 
 
 def tree_dialogues(messages: Iterable[Message], recipe: PretrainRecipe) -> Iterator[Message]:

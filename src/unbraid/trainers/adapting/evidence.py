@@ -13,9 +13,9 @@ from unbraid.chat.quotes import find_quote
 from unbraid.datasets import LabelledChannel
 from unbraid.features.rows import NO_CANDIDATE
 from unbraid.features.table import Array, Table
-from unbraid.linking.examples import Examples, Labels, make_examples
-from unbraid.linking.text import TextEncoder
 from unbraid.models.config import ModelConfig
+from unbraid.trainers.examples import Examples, Labels, make_examples
+from unbraid.trainers.text import TextEncoder
 from unbraid.training.vector_cache import cached_embedder
 
 _HIDDEN_SHARE = 0.5

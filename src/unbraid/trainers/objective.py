@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from unbraid.features.config import FeatureConfig
 from unbraid.features.graph_cues import LOOKAHEAD
 from unbraid.features.table import Array
-from unbraid.linking.examples import Examples, blocks
 from unbraid.nn.encoder import Batch, collate, moved
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.nn.linker import LinkPass
+from unbraid.trainers.examples import Examples, blocks
 from unbraid.training.processes import shared_out
 
 
