@@ -139,7 +139,6 @@ RECORDS = [{"Author": "ana", "Content": "hi", "items": [1]}, {"Author": "bo", "C
     [
         json_lines(*RECORDS),
         json.dumps(RECORDS),
-        f"```json\n// the chat\n{json.dumps(RECORDS)}\n```\n",
         json.dumps({"ok": True, "data": RECORDS}),
         "".join(json.dumps(record, indent=2) for record in RECORDS),
         json.dumps([RECORDS[0], {**RECORDS[1], "id": float("nan")}]),
@@ -150,6 +149,12 @@ def test_json_layouts(chat, content):
         ("ana", "hi", {"items": [1]}),
         ("bo", "42", {}),
     ]
+
+
+@pytest.mark.parametrize("opening", ["```json\n", "// the chat\n"])
+def test_json_under_a_code_fence_or_a_comment_is_refused_by_name(chat, opening):
+    with pytest.raises(InputError, match="opens with a code fence or a comment"):
+        chat(opening + json.dumps(RECORDS, indent=1))
 
 
 def test_broken_json_lines_are_reported_and_counted(chat, warned):

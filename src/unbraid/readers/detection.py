@@ -145,6 +145,8 @@ def _diagnosis(sample: Sample) -> str:
         return "it is HTML or XML, and not Telegram Desktop's or DiscordChatExporter's; export JSON"
     if re.match(r"# .*\n\s*## ", sample.text):
         return "Markdown cannot be read; use JSON Lines or CSV"
+    if re.match(r"\s*(?:(?:```|//).*\n\s*)+[\[{]", sample.text):
+        return "it opens with a code fence or a comment, which JSON does not allow; remove them"
     return _table_diagnosis(sample)
 
 

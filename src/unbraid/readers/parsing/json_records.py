@@ -21,8 +21,8 @@ def records(file: File, reading: Reading) -> Iterator[tuple[str, Record]]:
 def on_lines(lines: Iterable[str], file: File, reading: Reading) -> Iterator[tuple[str, Record]]:
     """Yield (place, record) for each line of JSON Lines."""
     for number, line in enumerate(lines, 1):
-        # Files that were joined have byte-order marks inside; pasted ones have a code fence.
-        if not (line := line.strip("\ufeff\0\x1a\x1e \t\r\n")) or line.startswith("```"):
+        # Files that were joined have byte-order marks inside.
+        if not (line := line.strip("\ufeff\0\x1a\x1e \t\r\n")):
             continue
         try:
             if not isinstance(record := loads(line), dict):

@@ -20,10 +20,8 @@ _ESCAPE = re.compile(
     re.IGNORECASE,
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-# A string, or else what only looks like JSON: Python's NaN, a comment, a code fence.
-_STRING_OR_EXTRA = re.compile(
-    r'"(?:[^"\\]++|\\.)*+"?|(?P<number>NaN|-?Infinity)|(?P<aside>(?:```|// ).*)'
-)
+# A string, or else one of the numbers that Python writes and JSON does not have.
+_STRING_OR_NAN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(?P<number>NaN|-?Infinity)')
 
 
 def repair(text: str) -> str:
@@ -47,15 +45,15 @@ def repaired_pieces(chunks: Iterable[str]) -> Iterator[str]:
         # Hold back what follows the last comma, so that no escape is cut in two.
         cut = text.rfind(",") + 1 if chunk and len(text) <= limits.RECORD_LENGTH else len(text)
         text, rest = repair(text[:cut]), text[cut:]
-        if any(extra in text for extra in ("NaN", "Infinity", "```", "// ")):
-            text = _STRING_OR_EXTRA.sub(_strict, '"' * in_string + text)[in_string:]
+        if "NaN" in text or "Infinity" in text:
+            text = _STRING_OR_NAN.sub(_strict, '"' * in_string + text)[in_string:]
         in_string ^= text.replace("\\\\", "").replace('\\"', "").count('"') % 2 == 1
         if text:
             yield _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
 
 
 def _strict(found: re.Match[str]) -> str:
-    return "null" if found["number"] else "" if found["aside"] else found[0]
+    return "null" if found["number"] else found[0]
 
 
 def loads(text: str) -> Any:

@@ -17,7 +17,7 @@ _LINES = 200
 _RECORDS = 20
 _WRAPPERS = ("messages", "data", "records", "rows", "items", "results", "events", "chunk", "value")
 # A log's `[10:00]` and `[LINE]` open with a bracket too.
-_JSON = re.compile(r'\s*(?:```|//|\{\s*(?:["}]|$)|\[\s*(?:[][{"]|[\w.+-]+\s*,|$))')
+_JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[][{"]|[\w.+-]+\s*,|$))')
 
 
 class Sample:
