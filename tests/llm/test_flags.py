@@ -68,6 +68,6 @@ def test_flags_that_do_not_go_together(server, chat):
 
 
 def test_the_missing_extra_is_named(server, chat, monkeypatch):
-    monkeypatch.setitem(sys.modules, "openai", None)
+    monkeypatch.setitem(sys.modules, "tenacity", None)
     error = CliRunner().invoke(app, ["threads", chat, *flags(server)]).exception
     assert isinstance(error, UnbraidError) and "llm extra" in str(error)

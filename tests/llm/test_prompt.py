@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unbraid import Message
-from unbraid.llm.prompt import GUIDE, format_answer, make_prompt, parse_answer
+from unbraid.llm.answers import format_answer, parse_answer
+from unbraid.llm.prompt import GUIDE, make_prompt
 from unbraid.llm.stretches import LEAST_CONTEXT, TEMPLATE, cut
 
 
@@ -40,15 +41,36 @@ def test_chat_cannot_add_lines_to_the_prompt():
     assert len(prompt.digest) == 64
 
 
-def test_an_answer_may_have_words_around_it():
-    parents = parse_answer("Perhaps 4:1. No:\n```\n3:- 4: 3 9:8\n```", [3, 4])
-    assert parents == {3: None, 4: 3} == parse_answer(format_answer(parents), [3, 4])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Perhaps 12:1. No:\n```\n10:- 12: 10 19:8\n```",
+        "10:-\n\n12:10\nThe first was sent at 10:05, and the second at 12:11",
+        "**Answer:** `10:-, 12:10`.\nSent at: 12:11",
+        "- 10:-\n- 12:10",
+        "<think>\n10:9 12:11\n</think>10:- 12:10",
+        "A draft:\n10:9 12:11\n</think>\n10:- 12:10",
+        "[THINK]\n10:9 12:11\n[/THINK]\n10:- 12:10",
+        "<|channel|>analysis<|message|>\n10:9 12:11\n<|channel|>final<|message|>10:- 12:10",
+    ],
+)
+def test_thinking_and_prose_around_an_answer_are_passed_over(answer):
+    parents = parse_answer(answer, [10, 12])
+    assert parents == {10: None, 12: 10} == parse_answer(format_answer(parents), [10, 12])
 
 
-@pytest.mark.parametrize("answer", ["", "I cannot help.", "3:2", "3:2 4:4", "3:2 4:7"])
-def test_an_answer_must_give_each_message_an_earlier_one(answer):
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *("", "I cannot help.", "10:2", "10:2 12:12", "10:2 12:17", "10:2 12:1 12:2"),
+        *("12:10\nIt was sent at 10:05", "10:05 12:10", "10:2\nSent at: 12:10"),
+        *("Maybe 10:2 12:10 would do", "10:2 12:10\nOr else\n10:2 12:11"),
+        *("<think>\n10:2 12:10", "<think>\n10:2 12:10\n</think>\n10:2"),
+    ],
+)
+def test_an_answer_must_be_one_list_that_gives_each_message_an_earlier_one(answer):
     with pytest.raises(ValueError, match="message"):
-        parse_answer(answer, [3, 4])
+        parse_answer(answer, [10, 12])
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

@@ -22,7 +22,7 @@ Share = Annotated[
 Messages = Annotated[int, Option(min=1, metavar="N", help="How many messages it labels.")]
 ContextSize = Annotated[int, Option(min=2_048, metavar="N", help="Its context size, in tokens.")]
 Parallel = Annotated[int, Option(min=1, metavar="N", help="Requests to run side by side.")]
-Timeout = Annotated[int, Option(min=1, metavar="S", help="Seconds to wait for each answer.")]
+Timeout = Annotated[int, Option(min=1, metavar="S", help="The most seconds for one answer.")]
 
 
 def connect(context: Context) -> "LanguageModel | None":

@@ -1,17 +1,15 @@
 """Get many stretches answered: side by side, never twice, and with every failure counted."""
 
-import hashlib
 import logging
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from multiprocessing.pool import ThreadPool
-from pathlib import Path
 
-from unbraid.files import cache_folder, write_whole
-from unbraid.llm.client import LanguageModel, NoAnswer, Unavailable
-from unbraid.llm.prompt import Parents, Prompt, format_answer, parse_answer
+from unbraid.llm.answers import AnswerCache, Parents, parse_answer
+from unbraid.llm.client import LanguageModel
+from unbraid.llm.endpoint import Denied, NoAnswer, Unavailable
+from unbraid.llm.prompt import Prompt
 from unbraid.llm.stretches import Stretch
 from unbraid.progress import report
 
@@ -22,19 +20,18 @@ PATIENCE = 12
 
 
 class Asker:
-    """Asks one model. Good answers are kept in the cache folder, as numbers with no text."""
+    """Asks one model for the answers that are not in its cache."""
 
     def __init__(self, model: LanguageModel) -> None:
-        self._model, self._outages = model, 0
-        source = hashlib.sha256(ascii((model.url, model.name)).encode()).hexdigest()
-        self._folder = cache_folder() / "answers" / source[:16]
+        self._model, self._cache = model, AnswerCache(model.url, model.name)
+        self._outages = 0
 
     def announce(self, stretches: Iterable[Stretch]) -> int:
         """Say how much text will be sent, and where. Return the number of stretches."""
         count = requests = messages = characters = 0
         for stretch in stretches:
             count += 1
-            if self._cached(stretch.prompt) is None:
+            if self._cache.get(stretch.prompt) is None:
                 requests += 1
                 messages += len(stretch.prompt.asked)
                 characters += len(stretch.prompt.chat)
@@ -70,12 +67,15 @@ class Asker:
             )
 
     def _answer(self, prompt: Prompt) -> Parents:
-        if (parents := self._cached(prompt)) is not None:
+        if (parents := self._cache.get(prompt)) is not None:
             return parents
         if self._outages >= PATIENCE:
-            raise NoAnswer("not sent, as the server kept failing")
+            raise NoAnswer("not sent after that")
         try:
             answer = self._model.complete(prompt)
+        except Denied:
+            self._outages = PATIENCE
+            raise
         except NoAnswer as failure:
             self._outages = self._outages + 1 if isinstance(failure, Unavailable) else 0
             raise
@@ -84,13 +84,5 @@ class Asker:
             parents = parse_answer(answer, prompt.asked)
         except ValueError as error:
             raise NoAnswer("malformed") from error
-        write_whole(self._path(prompt), format_answer(parents).encode())
+        self._cache.put(prompt, parents)
         return parents
-
-    def _cached(self, prompt: Prompt) -> Parents | None:
-        with suppress(FileNotFoundError, ValueError):
-            return parse_answer(self._path(prompt).read_text("ascii"), prompt.asked)
-        return None
-
-    def _path(self, prompt: Prompt) -> Path:
-        return self._folder / prompt.digest[:32]

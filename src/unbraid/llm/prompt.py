@@ -1,9 +1,8 @@
-"""The labelling prompt and the parser of its answers. The shipped models' labels came from them."""
+"""The labelling prompt. The shipped models' labels came from it."""
 
 import hashlib
 import json
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -18,11 +17,6 @@ NOTES = "A note in brackets after a text is what the platform recorded. It is ce
 _MARK = "--- label from here ---"
 _HEAD, _TAIL = 190, 60
 _UNITS = (("d", 86_400), ("h", 3_600), ("m", 60))
-_PAIR = re.compile(r"(\d{1,6}) ?: ?(\d{1,6}|-)")
-
-
-#: The parent of each message, by number. None is for one that starts a thread.
-Parents = dict[int, int | None]
 
 
 class Prompt(NamedTuple):
@@ -67,25 +61,6 @@ def render_stretch(messages: Sequence[Message], first: int, notes: Sequence[str]
         lines.append(f"{number} +{_duration(silence)} {speaker}: {text}{note}")
     # Half of a surrogate pair, as a cut-off emoji leaves, could not be sent.
     return "\n".join(lines).encode(errors="replace").decode()
-
-
-def parse_answer(answer: str, asked: Collection[int]) -> Parents:
-    """Return the parent of each asked message, or None for one that starts a thread.
-
-    Raises:
-        ValueError: If a message has no answer, or a parent that is not earlier than it.
-    """
-    found = {int(n): None if parent == "-" else int(parent) for n, parent in _PAIR.findall(answer)}
-    for number in asked:
-        if number not in found:
-            raise ValueError(f"message {number} has no answer")
-        if (parent := found[number]) is not None and parent >= number:
-            raise ValueError(f"the parent of message {number} is not an earlier message")
-    return {number: found[number] for number in asked}
-
-
-def format_answer(parents: Parents) -> str:
-    return " ".join(f"{n}:{'-' if parent is None else parent}" for n, parent in parents.items())
 
 
 def _given_notes(messages: Sequence[Message]) -> list[str]:

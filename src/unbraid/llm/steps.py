@@ -43,10 +43,11 @@ def reread(
 def _reread(
     linked: Iterable[Message], model: LanguageModel, share: float, options: LinkOptions
 ) -> Generator[Message, None, None]:
+    asker = Asker(model)
     with set_aside(linked) as backlog:
         backlog.plan(model.context_size, _doubt)
         trust = Trust()
-        for line, answer in _answers(backlog, model, share * backlog.n_open, options):
+        for line, answer in _answers(backlog, asker, share * backlog.n_open, options):
             backlog.record(line.serial, answer)
             trust.observe(line.message.confidence or 0.0, answer.parent == line.message.reply_to)
         relinker = Relinker(trust, options.min_confidence)
@@ -65,10 +66,11 @@ def label(
 
     Those have `meta["linked_by"] == "llm"`. They fill whole stretches from all over the chat.
     """
+    asker = Asker(model)
     with set_aside(identify(messages)) as backlog:
         # A digest is as good as a random draw, and draws much the same from a grown chat.
         backlog.plan(model.context_size, lambda stretch: int(stretch.prompt.digest[:12], 16))
-        for line, answer in _answers(backlog, model, count, LinkOptions(single_thread)):
+        for line, answer in _answers(backlog, asker, count, LinkOptions(single_thread)):
             backlog.record(line.serial, answer)
         for message, found in backlog.answered():
             if found is not None:
@@ -84,10 +86,9 @@ def _doubt(stretch: Stretch) -> float:
 
 
 def _answers(
-    backlog: Backlog, model: LanguageModel, n_messages: float, options: LinkOptions
+    backlog: Backlog, asker: Asker, n_messages: float, options: LinkOptions
 ) -> Iterator[tuple[Line, Answer]]:
     """Have the foremost stretches read, and yield each answer that keeps to the rules."""
-    asker = Asker(model)
     count = asker.announce(backlog.foremost(n_messages))
     for stretch, parents in asker.ask(backlog.foremost(n_messages), count):
         ids = [line.message.id for line in stretch.lines]
