@@ -21,9 +21,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, dropout
 
 from unbraid import Message, Threader
 from unbraid.chat.mentions import Roster
+from unbraid.live.is_for import WEIGHTS, probabilities
+from unbraid.live.is_for_cues import CUES, N_RECENT, Described, describe
 from unbraid.metrics import calibration_error, positive_f1
-from unbraid.threader.is_for import WEIGHTS, probabilities
-from unbraid.threader.is_for_cues import CUES, N_RECENT, Described, describe
 from unbraid.threader.naming import registered, spell_out_tags
 
 N_PLAYS, SCRIPT_WEIGHT = 24, 2.0

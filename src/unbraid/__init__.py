@@ -12,8 +12,9 @@ from unbraid.chat import Message
 from unbraid.errors import InputError, ModelError, OutputError, UnbraidError
 
 if TYPE_CHECKING:
+    from unbraid.live import LiveThreader
     from unbraid.readers import read
-    from unbraid.threader import LiveThreader, Threader
+    from unbraid.threader import Threader
     from unbraid.writers import write
 
 __version__ = "0.1.0"
@@ -30,7 +31,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `unbraid --help` does not wait for numpy.
-_HOMES = {"read": "readers", "write": "writers", "Threader": "threader", "LiveThreader": "threader"}
+_HOMES = {"read": "readers", "write": "writers", "Threader": "threader", "LiveThreader": "live"}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,9 +9,9 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from unbraid import Threader, UnbraidError
+from unbraid.live.window import LiveWindow
 from unbraid.service.http import create_app, listen
 from unbraid.service.schemas import LiveLinked
-from unbraid.threader.live_window import LiveWindow
 
 FAST = Threader.from_pretrained("fast")
 ASKED = {"speaker": "ana", "text": "<@U9> is the door code 4711?", "channel": "help", "id": 7}

@@ -14,7 +14,7 @@ from unbraid.chat import Message
 from unbraid.errors import OutputError
 
 if TYPE_CHECKING:
-    from unbraid.threader import LiveThreader
+    from unbraid.live import LiveThreader
 
 Speakers = Annotated[
     list[str] | None,

@@ -14,9 +14,10 @@ from starlette.exceptions import HTTPException
 from unbraid import __version__
 from unbraid.chat import Message
 from unbraid.errors import UnbraidError
+from unbraid.live import LiveThreader
 from unbraid.service import schemas
 from unbraid.service.guard import Guard, Json, RequestError
-from unbraid.threader import LiveThreader, Threader
+from unbraid.threader import Threader
 
 MAX_BODY = 2**20
 TOKEN_VARIABLE = "UNBRAID_TOKEN"

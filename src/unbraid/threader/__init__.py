@@ -1,6 +1,5 @@
-"""Streaming: windows over each channel, resolving, live use, reuse and workers."""
+"""Streaming: windows over each channel, resolving, reuse and workers."""
 
-from unbraid.threader.live import LiveThreader
 from unbraid.threader.threader import Threader
 
-__all__ = ["LiveThreader", "Threader"]
+__all__ = ["Threader"]

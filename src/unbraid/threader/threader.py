@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from unbraid.chat import Message
 from unbraid.chat.identity import identify
@@ -18,7 +18,6 @@ from unbraid.models.runner import Model
 from unbraid.threader import workers
 from unbraid.threader.helper import helped
 from unbraid.threader.idle import IdleChannels
-from unbraid.threader.live import LiveThreader
 from unbraid.threader.naming import registered
 from unbraid.threader.options import Duration, LinkOptions, link_options
 from unbraid.threader.origin import ModelOrigin
@@ -27,6 +26,9 @@ from unbraid.threader.reuse import Reuse
 from unbraid.threader.reuse_file import open_reuse_file
 from unbraid.threader.spread import Spread
 from unbraid.threader.stream import Slot, Stream
+
+if TYPE_CHECKING:
+    from unbraid.live import LiveThreader
 
 
 class Threader:
@@ -137,7 +139,7 @@ class Threader:
         min_confidence: float = 0.0,
         infer: bool = True,
         skip: str | Collection[str] = (),
-    ) -> LiveThreader:
+    ) -> "LiveThreader":
         """Start linking messages as they arrive.
 
         Args:
@@ -148,6 +150,9 @@ class Threader:
             single_thread, max_gap, min_confidence, infer, skip: As for `link`.
             max_channels: How many channels to remember.
         """
+        # Live use is built on this package, so it cannot be imported at the top.
+        from unbraid.live import LiveThreader
+
         return LiveThreader(
             self._model,
             state=None if state is None else Path(state),

@@ -15,10 +15,10 @@ from unbraid.chat.identity import only_given
 from unbraid.errors import InputError
 from unbraid.features.config import FeatureConfig
 from unbraid.features.history import ChannelHistory
+from unbraid.live.is_for_cues import N_RECENT
+from unbraid.live.store import DAMAGE, LiveStore
 from unbraid.models.runner import Model
 from unbraid.threader.channel import Channel
-from unbraid.threader.is_for_cues import N_RECENT
-from unbraid.threader.live_store import DAMAGE, LiveStore
 from unbraid.threader.naming import Names, spell_out_tags
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import LinkedMessage, Resolver

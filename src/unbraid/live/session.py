@@ -13,11 +13,11 @@ from typing import NamedTuple, Self
 from unbraid.chat import Message
 from unbraid.chat.identity import DEFAULT_CHANNEL, Identifier, scope
 from unbraid.errors import InputError
+from unbraid.live import is_for
+from unbraid.live.store import LiveStore, as_text
+from unbraid.live.window import LiveWindow, Step, from_stored, to_stored
 from unbraid.models.runner import Model
 from unbraid.settings import require
-from unbraid.threader import is_for
-from unbraid.threader.live_store import LiveStore, as_text
-from unbraid.threader.live_window import LiveWindow, Step, from_stored, to_stored
 from unbraid.threader.naming import Names
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import Resolver

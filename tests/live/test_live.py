@@ -7,7 +7,7 @@ from chats import braided, links
 
 from unbraid import InputError, Message, Threader
 from unbraid.chat.identity import without_links
-from unbraid.threader import live_store
+from unbraid.live import store as live_store
 
 CHAT = [
     without_links(message)

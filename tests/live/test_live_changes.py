@@ -11,7 +11,9 @@ from chats import braided, links
 
 from unbraid import InputError, Message, OutputError, Threader
 from unbraid.chat.identity import without_links
-from unbraid.threader import is_for, live_store, live_window
+from unbraid.live import is_for
+from unbraid.live import store as live_store
+from unbraid.live import window as live_window
 
 STORED = Path(__file__).parents[1] / "contract" / "format-1"
 CHAT = [without_links(message) for message in braided(60)]
