@@ -44,7 +44,7 @@ def test_the_first_response_is_by_another_person():
     messages = thread("a: where are the logs?", "a: anyone?", "Ada: look in /var/log", "b: hm")
     messages[2].meta["bot"] = True
     assert outcome(messages).first_response_seconds == 180
-    assert outcome(messages[:3]) == Outcome("unanswered")
+    assert outcome(messages[:3]) == Outcome("unanswered", open_questions=1)
 
 
 def test_a_wait_is_counted_over_midnight_and_is_unknown_without_times():

@@ -27,6 +27,7 @@ def test_each_thread_of_each_channel_is_one_line(tmp_path):
         "chunk_id": "131a4b83-d508-559a-910b-a390919dbd91",
         "permalink": None,
         "first_response_seconds": 180,
+        "open_questions": 0,
         "channel": "help",
         "thread": "0",
         "part": 1,

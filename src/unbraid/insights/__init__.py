@@ -1,5 +1,6 @@
-"""What is said about a finished thread: its question, its answer and its keywords."""
+"""What is said about linked chat: its questions, their answers, and each thread's keywords."""
 
-from unbraid.insights.answers import Outcome, outcome
+from unbraid.insights.finding import Question, asks, questions
+from unbraid.insights.outcomes import Outcome, outcome
 
-__all__ = ["Outcome", "outcome"]
+__all__ = ["Outcome", "Question", "asks", "outcome", "questions"]

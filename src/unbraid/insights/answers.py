@@ -1,7 +1,6 @@
 """Whether a thread asks something and was answered. `recipes/answers.py` trains the model."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
@@ -10,12 +9,10 @@ from typing import Literal
 import numpy as np
 
 from unbraid.chat import Message
-from unbraid.chat.clock import Clock
 from unbraid.insights.exchange import (
     Exchange,
     Features,
     Matrix,
-    is_bot,
     later_features,
     text_features,
 )
@@ -25,24 +22,6 @@ Status = Literal["answered", "unanswered", "self-resolved"]
 
 EMBEDDER = "multilingual"
 WEIGHTS = Path(__file__).with_name("answers.npz")
-#: How many of a thread's first messages are enough to give to `outcome`.
-ENOUGH_MESSAGES = 200
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What came of a thread.
-
-    Attributes:
-        status: None where nothing was asked.
-        answer_id: The message that most probably answers, or in which the asker says that it is
-            solved.
-        first_response_seconds: From the opening until another person, not a bot, replied.
-    """
-
-    status: Status | None = None
-    answer_id: str | None = None
-    first_response_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -107,24 +86,4 @@ class AnswerModel:
         return "self-resolved" if by_self else "answered", best
 
 
-_shipped_model = cache(AnswerModel.load)
-
-
-def outcome(thread: Sequence[Message]) -> Outcome:
-    """Return what came of a thread, given its messages in order. The model loads on first use."""
-    exchange = Exchange.of(thread)
-    if exchange is None:
-        return Outcome()
-    status, answer = _shipped_model().judge(exchange)
-    return Outcome(status, answer.id if answer else None, _first_response(exchange, thread))
-
-
-def _first_response(exchange: Exchange, thread: Sequence[Message]) -> float | None:
-    others = (each for each in thread if each.kind == "message" and not exchange.by_asker(each))
-    reply = next((each for each in others if not is_bot(each)), None)
-    asked = exchange.opening[0].time
-    if reply is None or reply.time is None or type(reply.time) is not type(asked):
-        return None
-    clock = Clock()
-    clock.advance(asked)
-    return round(clock.advance(reply.time), 3)
+shipped_model = cache(AnswerModel.load)

@@ -33,7 +33,7 @@ def _typed(name: str, column: "pd.Series") -> "pd.Series":
         return column
     if name.endswith(("confidence", "_seconds")):
         return column.astype("float64")
-    if name in ("part", "parts"):
+    if name in ("part", "parts", "open_questions"):
         return column.astype("int64")
     texts = column.map(encodable, na_action="ignore").astype("string")
     if name in _TIMES and texts.dropna().str.contains("T").all():

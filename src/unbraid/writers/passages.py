@@ -10,8 +10,10 @@ from itertools import count, islice
 from typing import Any
 
 from unbraid.chat import Message
-from unbraid.insights.answers import ENOUGH_MESSAGES, Outcome, outcome
+from unbraid.insights.finding import found, noted
 from unbraid.insights.keywords import Keywords
+from unbraid.insights.lines import LineStore, line_store
+from unbraid.insights.outcomes import Outcome, outcome_of
 from unbraid.writers.escapes import shorten, to_json
 from unbraid.writers.sections import Section, sections
 
@@ -19,10 +21,12 @@ from unbraid.writers.sections import Section, sections
 THREAD_FIELDS = (
     *("chunk_id", "content_hash", "record_hash", "channel", "thread", "part", "parts", "kind"),
     *("speakers", "start", "end", "permalink", "message_ids", "text", "messages"),
-    *("status", "answer_id", "first_response_seconds", "keywords"),
+    *("status", "answer_id", "first_response_seconds", "open_questions", "keywords"),
 )
 #: A record is built in memory, so even a thread with no cap on its text is split here.
 MAX_MESSAGES = 10_000
+# A thread's keywords and its first response come from so many of its first messages.
+_ENOUGH_MESSAGES = 200
 # Chunk ids are UUIDs, since some vector stores take nothing else. Stored ids depend on this value.
 _CHUNKS = uuid.UUID("6f1c0b52-8d0e-4f5b-9a57-3e2b7c41d9a6")
 
@@ -43,11 +47,11 @@ class _Part:
 def passages(messages: Iterable[Message], max_chars: int | None) -> Iterator[dict[str, Any]]:
     """Yield a record for each thread, or for each part of one whose text is over `max_chars`."""
     cap = max_chars or sys.maxsize
-    with sections(messages, gather_notices=False) as found:
-        for section in found:
+    with line_store() as store, sections(noted(messages, store), gather_notices=False) as threads:
+        for section in threads:
             if section.opens_channel:
                 keywords, ordinals = Keywords(), count()
-            name, about = _name(section, next(ordinals)), _about(section, keywords)
+            name, about = _name(section, next(ordinals)), _about(section, store, keywords)
             whole = max_chars is None and section.n_messages <= MAX_MESSAGES
             n_parts = 1 if whole else sum(1 for _ in _split(section, cap))
             for number, part in enumerate(_split(section, cap), 1):
@@ -67,11 +71,12 @@ def _name(section: Section, ordinal: int) -> list[object]:
     return [opening.channel, section.kind, first if opening.thread is None else opening.thread]
 
 
-def _about(section: Section, keywords: Keywords) -> dict[str, Any]:
+def _about(section: Section, store: LineStore, keywords: Keywords) -> dict[str, Any]:
     """Return the fields that describe the whole thread, and so are the same in all its parts."""
-    start = list(islice(section, ENOUGH_MESSAGES))
-    found = outcome(start) if section.kind == "thread" else Outcome()
-    return {**asdict(found), "keywords": keywords.of(start)}
+    start, opening = list(islice(section, _ENOUGH_MESSAGES)), section.opening
+    asked = found(store.scenes_of(opening.channel, opening.thread))
+    outcome = outcome_of(asked, start) if section.kind == "thread" else Outcome()
+    return {**asdict(outcome), "keywords": keywords.of(start)}
 
 
 def _hash(value: object) -> str:

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from unbraid.chat import Message
 from unbraid.chat.identity import DEFAULT_CHANNEL, key
 from unbraid.chat.store import DiskCache
-from unbraid.insights.answers import ENOUGH_MESSAGES, outcome
+from unbraid.insights import outcome
 from unbraid.writers.escapes import one_line, to_json, visible
 from unbraid.writers.sections import Section, sections
 from unbraid.writers.transcript import UNCERTAIN
@@ -109,7 +109,7 @@ def _file_name(attachment: object) -> str:
 def _question_row(section: Section) -> list[object] | None:
     if section.kind != "thread":
         return None
-    found, first = outcome(list(islice(section, ENOUGH_MESSAGES))), section.opening
+    found, first = outcome(list(islice(section, 200))), section.opening
     place = [first.channel or DEFAULT_CHANNEL, first.id]
     return found.status and [*place, found.status, found.answer_id, found.first_response_seconds]
 
