@@ -16,6 +16,7 @@ from unbraid.errors import ModelError
 from unbraid.models import hub
 from unbraid.models.multilingual import ChatVectors, StaticVectors, unit
 from unbraid.models.session import open_session
+from unbraid.models.transformer import TRANSFORMER, TransformerVectors
 
 HASHED = "hashed"
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -107,6 +108,8 @@ def load_embedder(name: str, *, device: str = "cpu", threads: int = 0) -> Embedd
     """Return a built-in embedder, or the sentence encoder with this hub id or in this folder."""
     if name in BUILT_IN:
         return BUILT_IN[name]()
+    if name == TRANSFORMER:
+        return TransformerVectors(device=device, threads=threads or n_cores())
     name = str(Path(name).resolve()) if Path(name).is_dir() else name
     return SentenceEncoder(name, device=device, threads=threads)
 

@@ -39,7 +39,7 @@ class CachedEmbedder:
     def _fill(
         self, store: sqlite3.Connection, texts: Sequence[str], vectors: NDArray[np.float32]
     ) -> None:
-        keys = [_digest(f"{self._version}\n{text}") for text in texts]
+        keys = [digest(f"{self._version}\n{text}") for text in texts]
         missing = []
         for index, key in enumerate(keys):
             if row := store.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).fetchone():
@@ -66,8 +66,8 @@ def _version(embedder: Embedder) -> str:
     folder = Path(embedder.name)
     files = sorted(folder.rglob("*")) if folder.is_dir() else []
     stamps = [(file.name, file.lstat().st_size, file.lstat().st_mtime_ns) for file in files]
-    return _digest(f"{embedder.name}{stamps}{embedder.embed([_SAMPLE]).tolist()}").hex()
+    return digest(f"{embedder.name}{stamps}{embedder.embed([_SAMPLE]).tolist()}").hex()
 
 
-def _digest(text: str) -> bytes:
+def digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()

@@ -1,0 +1,1 @@
+"""Make the text encoder: pack its backbone, and tune its chat layers."""
