@@ -39,11 +39,7 @@ def may_ask(line: Line) -> bool:
 
 def judge(scene: Scene) -> Verdict | None:
     line = scene.line
-    if (
-        scene.parent
-        and not scene.parent.same_speaker(line)
-        and not scene.opening.same_speaker(line)
-    ):
+    if not scene.opening.same_speaker(line) or any(map(may_ask, scene.earlier)):
         return None
     later = [e for e in scene.later if e.thread == line.thread and not is_bot(e.message)][:12]
     status, answer = shipped_model().judge(Exchange([line.message], [e.message for e in later]))
