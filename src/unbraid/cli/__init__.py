@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from unbraid import __version__
-from unbraid.cli import adapt, datasets, evaluate, predict, service, threads, train
+from unbraid.cli import adapt, datasets, evaluate, predict, questions, service, threads, train
 from unbraid.cli.console import ConsoleHandler
 from unbraid.errors import UnbraidError
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 for command in (
     threads.threads,
     threads.convert,
+    questions.questions,
     service.serve,
     service.mcp,
     adapt.adapt,

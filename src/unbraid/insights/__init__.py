@@ -2,5 +2,6 @@
 
 from unbraid.insights.finding import Question, asks, questions
 from unbraid.insights.outcomes import Outcome, outcome
+from unbraid.insights.repeats import repeated
 
-__all__ = ["Outcome", "Question", "asks", "outcome", "questions"]
+__all__ = ["Outcome", "Question", "asks", "outcome", "questions", "repeated"]

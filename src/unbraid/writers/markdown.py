@@ -21,11 +21,11 @@ def write(messages: Iterable[Message], stream: TextIO) -> None:
     with sections(messages, gather_notices=True) as found:
         for section in found:
             if section.opens_channel:
-                stream.write(f"# {_escape(channel_name(section.opening))}\n\n")
+                stream.write(f"# {escape(channel_name(section.opening))}\n\n")
             title = heading(section)
             if section.kind == "thread" and (opening := one_line(section.opening.text)):
                 title += f": {shorten(opening, _TITLE_LENGTH)}"
-            stream.write(f"## {_escape(title)}\n\n{extent(section)}\n\n")
+            stream.write(f"## {escape(title)}\n\n{extent(section)}\n\n")
             for entry in entries(section):
                 stream.write(_item(entry))
             stream.write("\n")
@@ -33,14 +33,14 @@ def write(messages: Iterable[Message], stream: TextIO) -> None:
 
 def _item(entry: Entry) -> str:
     head = [
-        f"**{_escape(entry.speaker)}**" if entry.speaker else "*(no name)*",
-        entry.to and f"→ {_escape(entry.to)}",
+        f"**{escape(entry.speaker)}**" if entry.speaker else "*(no name)*",
+        entry.to and f"→ {escape(entry.to)}",
         entry.clock and f"({f'{entry.day} {entry.clock}'.strip()})",
     ]
     if entry.message.kind == "system" and not entry.speaker:
         head[0] = "*Notice*"
     first, *later = entry.lines
-    body = "  \n  ".join([_escape(first), *map(_later_line, later)])
+    body = "  \n  ".join([escape(first), *map(_later_line, later)])
     doubt = entry.doubt and f" *({entry.doubt})*"
     return f"- {' '.join(filter(None, head))}: {body}{doubt}\n"
 
@@ -49,10 +49,11 @@ def _later_line(line: str) -> str:
     """Keep a line's indentation, and keep it from ending the item or starting a block."""
     content = line.strip()
     indent = "&nbsp;" * (len(line) - len(line.lstrip()) if content else 1)
-    return indent + _BLOCK_MARK.sub(r"\1\\", _escape(content))
+    return indent + _BLOCK_MARK.sub(r"\1\\", escape(content))
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
+    """Keep a line of text from acting as inline Markdown."""
     return _INLINE.sub(_literal, text)
 
 

@@ -27,8 +27,10 @@ def write_records(
 
     def column_type(name: str, types: set[Any]) -> Any:
         # A number that is null in every row must not change its column's type between runs.
-        if name.endswith(("confidence", "_seconds")) or types in ({float}, {int, float}):
+        if name.endswith(("confidence", "_seconds", "asks")) or types in ({float}, {int, float}):
             return pa.float64()
+        if name == "group":
+            return pa.int64()
         if types == {list[str]}:
             return pa.list_(pa.string())
         return pa.int64() if types == {int} else pa.bool_() if types == {bool} else pa.string()

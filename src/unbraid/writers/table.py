@@ -20,9 +20,11 @@ def write(messages: Iterable[Message], stream: TextIO, *, delimiter: str) -> Non
     _write(map(Message.to_record, messages), RECORD_FIELDS, stream, delimiter)
 
 
-def write_records(records: Iterable[Row], stream: TextIO, *, delimiter: str) -> None:
+def write_records(
+    records: Iterable[Row], stream: TextIO, first: Iterable[str] = (), *, delimiter: str
+) -> None:
     """Write any objects as rows. A list or an object in a cell is a JSON text."""
-    with with_columns(records) as (columns, rows):
+    with with_columns(records, first) as (columns, rows):
         _write(rows, list(columns), stream, delimiter)
 
 
