@@ -19,7 +19,6 @@ from workload import header, row
 from unbraid import Message, Threader
 from unbraid.chat.mentions import Roster
 from unbraid.metrics import calibration_error, positive_f1
-from unbraid.threader.naming import spell_out_tags
 
 sys.path.append(str(Path(__file__).parents[1] / "recipes"))
 from bot_chats import SCRIPTS, Chat, scripts, stretches
@@ -46,7 +45,7 @@ def waits(chat: Chat) -> Iterator[float]:
     ((bot, name),), roster, earlier = chat.speakers.items(), Roster(), []
     person = roster.meet(Message(name, "", speaker_id=bot))
     for message in chat.messages:
-        mentions = roster.hear(spell_out_tags(message.text, roster), roster.meet(message))
+        mentions = roster.hear(message.text, roster.meet(message))
         other = next((m for m in reversed(earlier) if m.speaker_id != message.speaker_id), None)
         if person in mentions.named:
             yield 0

@@ -24,7 +24,7 @@ from unbraid.chat.mentions import Roster
 from unbraid.live.is_for import WEIGHTS, probabilities
 from unbraid.live.is_for_cues import CUES, N_RECENT, Described, describe
 from unbraid.metrics import calibration_error, positive_f1
-from unbraid.threader.naming import registered, spell_out_tags
+from unbraid.live.naming import registered
 
 N_PLAYS, SCRIPT_WEIGHT = 24, 2.0
 PROJECTED, HIDDEN = 6, 48
@@ -70,7 +70,7 @@ def _as_heard(chat: Chat, channel: str) -> Iterator[Message]:
         roster.meet(joining)
         yield joining
     for message in chat.messages:
-        yield replace(message, channel=channel, text=spell_out_tags(message.text, roster))
+        yield replace(message, channel=channel, text=roster.spell_out_tags(message.text)[0])
 
 
 def played(split: str, times: int) -> Iterator[Chat]:

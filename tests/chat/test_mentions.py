@@ -33,7 +33,7 @@ def roster():
 )
 def test_finds_who_is_addressed(roster, text, name, body):
     mentions = roster.hear(text, NOBODY)
-    assert roster.face(mentions.addressed) == (name, name)
+    assert roster.speaker(mentions.addressed) == (name, name)
     assert mentions.body == body
 
 
@@ -55,7 +55,7 @@ def test_a_person_survives_a_nick_change():
     roster = Roster()
     person = roster.meet(Message("bo", "", kind="system", meta={"new_nick": "robert"}))
     assert roster.meet(Message("robert", "")) == person
-    assert roster.face(roster.hear("bo: hi", NOBODY).addressed) == ("robert", "robert")
+    assert roster.speaker(roster.hear("bo: hi", NOBODY).addressed) == ("robert", "robert")
 
 
 def test_hiding_mentions_keeps_the_rest():

@@ -17,7 +17,7 @@ from pyarrow import parquet
 from unbraid import InputError, Threader, UnbraidError, write
 from unbraid.chat.identity import without_links
 from unbraid.integrations import sortable_rows
-from unbraid.integrations.shares import Outline, plan_shares
+from unbraid.integrations.shares import BlockSummary, plan_shares
 from unbraid.readers.options import checked
 
 # In a process of its own, since Ray takes over signals and leaves threads behind.
@@ -101,7 +101,7 @@ def test_shares_hold_whole_channels_and_every_row_once(lengths, edges, size):
 
     def outline(block):
         ends = {name: end for end, (name, _) in enumerate(block, 1)}
-        return Outline.of([*ends], [*ends.values()], spacing=size)
+        return BlockSummary.of([*ends], [*ends.values()], spacing=size)
 
     plan = plan_shares([*map(outline, blocks)], size)
     shares = [[row for b, start, stop in share for row in blocks[b][start:stop]] for share in plan]

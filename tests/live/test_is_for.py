@@ -1,7 +1,7 @@
 import pytest
 
 from unbraid import Message
-from unbraid.threader.naming import find_mentions, spoken_text
+from unbraid.live.naming import find_mentions, spoken_text
 
 NAMES = {"U9": ["helper", "the bot", "ヘルパー"]}
 

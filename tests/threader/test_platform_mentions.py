@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from unbraid import read
+from unbraid import Message, read
 from unbraid.features.config import FeatureConfig
 from unbraid.features.history import ChannelHistory
 
@@ -55,3 +55,24 @@ def test_a_mention_addresses_its_speaker(tmp_path, export, pseudonymise, before,
         described = ChannelHistory().describe(messages, FeatureConfig())
         assert described.addressees[2] == (messages[0].speaker_id, messages[0].speaker)
         assert described.bodies[2] == (before + after).strip()
+
+
+def test_a_raw_tag_reads_as_the_name_in_a_batch_and_live(fast):
+    def chat(text):
+        people = [Message(name, "hello", speaker_id=f"U{n}") for n, name in enumerate(NAMES)]
+        return [*people, Message("bo", text)]
+
+    *_, named = fast.link(chat("@Dr. Who try again"))
+    *_, tagged = fast.link(chat("<@U2> try again"))
+    with fast.live() as live:
+        *_, pushed = map(live.push, chat("<@U2> try again"))
+    assert tagged.addressees == pushed.addressees == named.addressees == {"U2": 1.0}
+    assert tagged.confidence == named.confidence == pytest.approx(pushed.confidence, abs=2e-4)
+    assert tagged.text == "<@U2> try again"
+
+
+@pytest.mark.parametrize("infer", [True, False])
+def test_a_raw_tag_tells_two_people_of_one_name_apart(fast, infer):
+    chat = [Message("ana", "hello", speaker_id=who) for who in ("U1", "U2")]
+    *_, last = fast.link([*chat, Message("bo", "<@U1> try again")], infer=infer)
+    assert last.addressee_id == "U1"

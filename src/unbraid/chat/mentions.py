@@ -1,4 +1,7 @@
-"""Find the speakers that a message names, from the names seen so far in its channel."""
+"""Find the speakers that a message names, from the names seen so far in its channel.
+
+A name counts as `ana: ...`, as `@ana`, in passing, or as the raw tag `<@U9>` of Slack and Discord.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,6 +16,8 @@ from unbraid.chat.words import is_unspaced, split_words
 NOBODY = 0
 #: A speaker's id and display name.
 Speaker = tuple[str, str]
+#: A platform's own form of a mention. Its group is the speaker's id.
+RAW_TAG = re.compile(r"<@[!&]?([^\s<>|]{1,100})(?:\|[^<>]{0,100})?>")
 
 _MOST_NAMES = 4_000
 _MOST_WORDS = 30_000
@@ -56,7 +61,7 @@ class Roster:
     Attributes:
         people: Person by speaker id, least recently seen first.
         names: Person by case-folded name, least recently seen first.
-        faces: The latest id and name of each person, by their number as a string.
+        speakers: The latest id and name of each person, by their number as a string.
         aliases: Person by first name, and by nick without its decoration.
         wordlike: Names that were ordinary words here before anyone took them, such as "help".
             They count only where they are marked.
@@ -65,7 +70,7 @@ class Roster:
 
     people: dict[str, int] = field(default_factory=dict)
     names: dict[str, int] = field(default_factory=dict)
-    faces: dict[str, Speaker] = field(default_factory=dict)
+    speakers: dict[str, Speaker] = field(default_factory=dict)
     aliases: dict[str, int] = field(default_factory=dict)
     wordlike: dict[str, int] = field(default_factory=dict)
     word_counts: dict[str, int] = field(default_factory=dict)
@@ -83,12 +88,29 @@ class Roster:
             self._learn(nick, nick, person)
         return person
 
-    def face(self, person: int) -> Speaker | None:
-        return self.faces.get(str(person))
+    def speaker(self, person: int) -> Speaker | None:
+        """Return a person's latest id and display name."""
+        return self.speakers.get(str(person))
+
+    def display_name(self, speaker_id: str) -> str:
+        """Return the name that goes with an id. For somebody unknown, that is the id."""
+        known = self.speaker(self.people.get(speaker_id, NOBODY))
+        return known[1] if known else speaker_id
+
+    def addressee(self, mentions: Mentions) -> Speaker | None:
+        """Return the speaker whom a text addresses outright."""
+        return self.speaker(mentions.addressed) if mentions.marked else None
+
+    def read(self, message: Message) -> tuple[int, Speaker | None]:
+        """Take in a message, and return its person (NOBODY for a system line) and `addressee`."""
+        person = self.meet(message)
+        if message.kind == "system":
+            return NOBODY, None
+        return person, self.addressee(self.hear(message.text, person))
 
     def _learn(self, identity: str, name: str, person: int) -> None:
         _touch(self.people, identity, person)
-        _touch(self.faces, str(person), (identity, name))
+        _touch(self.speakers, str(person), (identity, name))
         name, alias = (_cached_spellings if len(name) < _LONGEST_NAME else _spellings)(name)
         if not name:
             return
@@ -123,6 +145,7 @@ class Roster:
 
     def find(self, text: str, speaker: int) -> Mentions:
         """Return what `hear` does, and count nothing."""
+        text, tags = self.spell_out_tags(text)
         lower = lowered(text[:_MOST_CHARACTERS])
         spans: list[tuple[int, int]] = []
         named: list[int] = []
@@ -136,7 +159,7 @@ class Roster:
             person, end, whole = NOBODY, start + len(word), False
             if known or at:
                 person, end, whole = self._match(lower, start + at, word[at:])
-            if at and (longer := self._longest(lower, start + 1, end)):
+            if at and (longer := tags.get(start) or self._longest(lower, start + 1, end)):
                 (person, end), whole = longer, True
             separator = _SEPARATOR.match(lower, end)
             opens = index == 0 and lower[:1] != "!"
@@ -160,6 +183,22 @@ class Roster:
             stranger &= not named
         body = _cut(text, spans)
         return Mentions(addressed, named, marked, stranger, body, split_words(body))
+
+    def spell_out_tags(self, text: str) -> tuple[str, dict[int, tuple[int, int]]]:
+        """Write each raw tag as `@name`, which is what a model has learnt to read.
+
+        Two people may share a name, so also return each known tag's person and end, by its start.
+        """
+        if "<@" not in text:
+            return text, {}
+        spelled, *rest = RAW_TAG.split(text)
+        tags = {}
+        for speaker_id, after in zip(rest[::2], rest[1::2], strict=True):
+            tag = f"@{self.display_name(speaker_id)}"
+            if person := self.people.get(speaker_id):
+                tags[len(spelled)] = person, len(spelled) + len(tag)
+            spelled += tag + after
+        return spelled, tags
 
     def _tokens(self, lower: str) -> Iterable[re.Match[str]]:
         """Return the text's tokens, or only the first if no other can be a name."""

@@ -1,14 +1,15 @@
-"""Mappings that stay small in memory however long the chat is."""
+"""Containers that stay small in memory however long the chat is."""
 
 import pickle
 import sqlite3
-import weakref
-from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, Generic, Protocol, TypeVar
 
-from unbraid.errors import OutputError
+from unbraid.chat.database import sqlite_errors, temporary_database
 
 T = TypeVar("T")
+_BLOCK = 256
 
 
 class Store(Protocol):
@@ -19,107 +20,112 @@ class Store(Protocol):
     def __setitem__(self, key: str, value: Any) -> None: ...
 
 
-class LruCache:
-    """A `Store` that forgets all but the entries that were set last."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self.entries: OrderedDict[str, Any] = OrderedDict()
-
-    def get(self, key: str) -> Any:
-        return self.entries.get(key)
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        self.entries[key] = value
-        self.entries.move_to_end(key)
-        if len(self.entries) > self._capacity:
-            self.entries.popitem(last=False)
-
-
 class DiskCache:
     """A `Store` that moves all but its newest entries to a temporary file.
 
-    A given reply may point any distance back, so something must be known about every message.
-    The file has no name, so its pickles come from nowhere else. SQLite deletes it when the cache
-    is dropped or the process ends.
+    A value that cannot be pickled stays in memory: a message's `meta` may hold anything, such as
+    a client with an open socket.
     """
 
     def __init__(self, capacity: int = 20_000) -> None:
         self._capacity = capacity
         self._recent: dict[str, Any] = {}
+        self._unpicklable: dict[str, Any] = {}
         self._older: sqlite3.Connection | None = None
 
     def get(self, key: str) -> Any:
         value = self._recent.get(key)
         if value is not None or self._older is None:
             return value
-        row = self._older.execute("SELECT value FROM t WHERE key = ?", (_bytes(key),)).fetchone()
+        if key in self._unpicklable:
+            return self._unpicklable[key]
+        try:
+            row = self._older.execute("SELECT value FROM t WHERE key = ?", [_bytes(key)]).fetchone()
+        except sqlite3.Error:
+            # Entered only on failure, since this runs several times for each message.
+            with sqlite_errors("cannot read a temporary file"):
+                raise
         return pickle.loads(row[0]) if row else None
 
     def __setitem__(self, key: str, value: Any) -> None:
         if len(self._recent) >= self._capacity:
-            self._spill()
+            self.spill()
         self._recent[key] = value
 
     def pop(self, key: str) -> Any:
         value = self.get(key)
         self._recent.pop(key, None)
         if value is not None and self._older is not None:
-            self._older.execute("DELETE FROM t WHERE key = ?", (_bytes(key),))
+            self._unpicklable.pop(key, None)
+            with sqlite_errors():
+                self._older.execute("DELETE FROM t WHERE key = ?", [_bytes(key)])
         return value
 
-    def _spill(self) -> None:
-        rows = ((_bytes(key), pickle.dumps(value)) for key, value in self._recent.items())
-        try:
-            if self._older is None:
-                self._older = sqlite3.connect("", check_same_thread=False)
-                weakref.finalize(self, self._older.close)
-                self._older.execute("PRAGMA journal_mode = OFF")
-                self._older.execute("CREATE TABLE t (key PRIMARY KEY, value) WITHOUT ROWID")
-            with self._older:
-                self._older.executemany("REPLACE INTO t VALUES (?, ?)", rows)
-        except sqlite3.Error as error:
-            raise OutputError(f"cannot write a temporary file: {error}") from error
+    def spill(self) -> None:
+        """Move every entry to the file."""
+        if self._older is None:
+            schema = "CREATE TABLE t (key PRIMARY KEY, value) WITHOUT ROWID"
+            self._older = temporary_database(schema)
+        with sqlite_errors(), self._older:
+            self._older.executemany("REPLACE INTO t VALUES (?, ?)", self._pickled())
         self._recent.clear()
 
+    def _pickled(self) -> Iterator[tuple[bytes, bytes]]:
+        for key, value in self._recent.items():
+            try:
+                yield _bytes(key), pickle.dumps(value)
+                self._unpicklable.pop(key, None)
+            except (pickle.PicklingError, TypeError, AttributeError, RecursionError):
+                self._unpicklable[key] = value
 
-class Piles(Generic[T]):
-    """Lists that grow item by item. Beyond `capacity` items in all, they move to disk."""
+
+class DiskLists(Generic[T]):
+    """Named lists that grow item by item. Beyond `capacity` items in all, they move to disk."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity, self._size = capacity, 0
-        self._near: dict[str, list[T]] = {}
-        # Each spill adds a layer to a pile, so that nothing is written twice.
-        self._layers, self._heights = DiskCache(capacity=64), DiskCache()
-        self._unpicklable: dict[str, list[T]] = {}
+        self._newest: dict[str, list[T]] = {}
+        # Each spill stores a list's newest items as one more part, so nothing is written twice.
+        self._parts, self._n_parts = DiskCache(), DiskCache()
 
-    def add(self, key: str, item: T) -> None:
-        self._near.setdefault(key, []).append(item)
+    def add(self, name: str, item: T) -> None:
+        self._newest.setdefault(name, []).append(item)
         self._size += 1
         if self._size > self._capacity:
             self._spill()
 
-    def pop(self, key: str) -> list[T]:
-        """Remove and return a pile, oldest item first. It is empty if there is none."""
+    def pop(self, name: str) -> list[T]:
+        """Remove and return a list, oldest item first. It is empty if there is none."""
         items: list[T] = []
-        for height in range(self._heights.pop(key) or 0):
-            layer = f"{height} {key}"
-            stored = self._layers.pop(layer)
-            items += pickle.loads(stored) if stored else self._unpicklable.pop(layer)
-        newest = self._near.pop(key, [])
+        for number in range(self._n_parts.pop(name) or 0):
+            items += self._parts.pop(f"{number} {name}")
+        newest = self._newest.pop(name, [])
         self._size -= len(newest)
         return items + newest
 
     def _spill(self) -> None:
-        for key, items in self._near.items():
-            height = self._heights.get(key) or 0
-            self._heights[key] = height + 1
-            try:
-                self._layers[f"{height} {key}"] = pickle.dumps(items)
-            except (pickle.PicklingError, TypeError, AttributeError, RecursionError):
-                # A message's meta may hold anything, such as a client with an open socket.
-                self._unpicklable[f"{height} {key}"] = items
-        self._near, self._size = {}, 0
+        for name, items in self._newest.items():
+            number = self._n_parts.get(name) or 0
+            self._parts[f"{number} {name}"], self._n_parts[name] = items, number + 1
+        self._parts.spill()
+        self._newest, self._size = {}, 0
+
+
+class DiskSequence(Generic[T]):
+    """Pulls any number of items into a temporary file, to go through once all have been seen."""
+
+    def __init__(self, items: Iterable[T]) -> None:
+        self._blocks, self._size, items = DiskCache(capacity=1), 0, iter(items)
+        while block := list(islice(items, _BLOCK)):
+            self._blocks[str(self._size)] = block
+            self._size += len(block)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[T]:
+        starts = map(str, range(0, self._size, _BLOCK))
+        return chain.from_iterable(map(self._blocks.get, starts))
 
 
 def _bytes(key: str) -> bytes:

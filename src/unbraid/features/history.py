@@ -62,13 +62,14 @@ class ChannelHistory:
         """
         roster, rare_words = self.roster, RareWords()
         heard: list[tuple[Message, int, Mentions | None]] = []
-        addressees = []
+        addressees, texts = [], []
         for message in messages:
             person, mentions = roster.meet(message), None
             if message.kind != "system":
                 blank = features.blank_placeholders and _PLACEHOLDER.fullmatch(message.text)
                 mentions = roster.hear("" if blank else message.text, person)
-                addressees.append(roster.face(mentions.addressed) if mentions.marked else None)
+                addressees.append(roster.addressee(mentions))
+                texts.append(roster.spell_out_tags(message.text)[0])
                 rare_words.add(mentions.words, roster.word_counts, roster.heard)
             heard.append((message, person, mentions))
 
@@ -103,7 +104,7 @@ class ChannelHistory:
         words, rarity = rare_words.columns()
         return Described(
             MessageRows(**columns, words=words, rarity=rarity, vectors=unset, tokens=unset),
-            [seen.message.text for seen in observations],
+            texts,
             [seen.mentions.body for seen in observations],
             addressees,
         )

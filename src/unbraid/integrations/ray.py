@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 
 from unbraid.errors import needs_extra
-from unbraid.integrations.shares import Outline, Piece, plan_shares
+from unbraid.integrations.shares import BlockSummary, Piece, plan_shares
 from unbraid.readers.options import DateOrder, checked
 from unbraid.threader import Threader
 from unbraid.threader.options import Duration, link_options
@@ -105,8 +105,8 @@ def link_dataset(
     return linked.materialize()
 
 
-def _outline(block: pa.Table, size: int) -> Outline:
-    return Outline.of(*sortable_rows.channel_runs(block), spacing=size)
+def _outline(block: pa.Table, size: int) -> BlockSummary:
+    return BlockSummary.of(*sortable_rows.channel_runs(block), spacing=size)
 
 
 def _link_shares(

@@ -14,7 +14,7 @@ class Piece(NamedTuple):
     stop: int
 
 
-class Outline(NamedTuple):
+class BlockSummary(NamedTuple):
     """All that the plan needs to know of a block, which is little however many channels it has.
 
     Attributes:
@@ -40,7 +40,7 @@ class Outline(NamedTuple):
         return cls(ends[-1], channels[0], channels[-1], cuts)
 
 
-def plan_shares(outlines: Sequence[Outline], size: int) -> list[list[Piece]]:
+def plan_shares(outlines: Sequence[BlockSummary], size: int) -> list[list[Piece]]:
     """Return shares of at most `size` rows, or else of one channel.
 
     The largest is first, since the run cannot end before it does.

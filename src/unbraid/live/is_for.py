@@ -15,7 +15,7 @@ from unbraid.chat import Message
 from unbraid.chat.mentions import Roster
 from unbraid.features.table import Array
 from unbraid.live.is_for_cues import Described, describe
-from unbraid.threader.naming import Names
+from unbraid.live.naming import Names
 
 WEIGHTS = Path(__file__).with_name("is_for.npz")
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from unbraid.chat import Message
 from unbraid.chat.clock import Clock
-from unbraid.chat.mentions import Roster
+from unbraid.chat.mentions import RAW_TAG, Roster
 from unbraid.chat.words import UNSPACED
 from unbraid.features.table import Array
 from unbraid.models.embedders import Embedder, load_embedder
-from unbraid.threader.naming import Mention, Names, find_mentions, raw_tags, spoken_text
+from unbraid.live.naming import Mention, Names, find_mentions, spoken_text
 
 #: How many earlier messages are looked at.
 N_RECENT = 16
@@ -199,11 +199,10 @@ def describe(
 def _people_in_question(message: Message, text: str, roster: Roster) -> dict[str, tuple[str, ...]]:
     """Return those whom the linker finds likely, and those whom the text names or tags."""
     likely = [who for who, chance in message.addressees.items() if chance >= _UNLIKELY]
-    faces = map(
-        roster.face, roster.find(text, roster.people.get(message.speaker_id or "", 0)).named
-    )
-    people = [*raw_tags(text), *(face[0] for face in faces if face), *likely][:_MOST_PEOPLE]
-    return {who: (roster.face(roster.people.get(who, 0)) or (who, who))[1:] for who in people}
+    named = roster.find(text, roster.people.get(message.speaker_id or "", 0)).named
+    speakers = filter(None, map(roster.speaker, named))
+    people = [*RAW_TAG.findall(text), *(who for who, _ in speakers), *likely][:_MOST_PEOPLE]
+    return {who: (roster.display_name(who),) for who in people}
 
 
 def _phrases(seen: _Seen) -> list[str]:

@@ -18,7 +18,7 @@ from unbraid.live.store import LiveStore, as_text
 from unbraid.live.window import LiveWindow, Step, from_stored, to_stored
 from unbraid.models.runner import Model
 from unbraid.settings import require
-from unbraid.threader.naming import Names
+from unbraid.live.naming import Names
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import Resolver
 

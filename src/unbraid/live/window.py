@@ -19,7 +19,7 @@ from unbraid.live.is_for_cues import N_RECENT
 from unbraid.live.store import DAMAGE, LiveStore
 from unbraid.models.runner import Model
 from unbraid.threader.channel import Channel
-from unbraid.threader.naming import Names, spell_out_tags
+from unbraid.live.naming import Names
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import LinkedMessage, Resolver
 from unbraid.threader.state import pack, unpack
@@ -82,7 +82,7 @@ class LiveWindow:
         """Fill an identified message in."""
         text, label, history = message.text, message.thread, self.channel.history
         position = history.habits.n_messages
-        read = message.text = spell_out_tags(text, history.roster)
+        read = message.text = history.roster.spell_out_tags(text)[0]
         (slot,) = self._stream(resolver).link([Slot(message)])
         message.text = text
         self._n_unsaved += 1
@@ -103,7 +103,7 @@ class LiveWindow:
     def rewrite(self, old: Message, step: Step, text: str) -> Step:
         """Take a message's words and vector out of the window, and put those of `text` in."""
         table, roster = self.channel.table, self.channel.history.roster
-        read = spell_out_tags(text, roster)
+        read = roster.spell_out_tags(text)[0]
         if old.kind != "system":
             roster.forget(step.text or old.text, roster.meet(old))
             features = self._model.config.features

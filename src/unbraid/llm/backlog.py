@@ -9,8 +9,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from unbraid.chat import Message
+from unbraid.chat.database import sqlite_errors, temporary_database
 from unbraid.chat.identity import scope
-from unbraid.errors import OutputError
 from unbraid.llm.stretches import Stretch, cut
 
 _TABLES = """
@@ -84,10 +84,6 @@ def set_aside(messages: Iterable[Message]) -> Iterator[Backlog]:
         (scope(m).encode(errors="surrogatepass"), m.kind != "system", pickle.dumps(m))
         for m in messages
     )
-    try:
-        with closing(sqlite3.connect("", check_same_thread=False)) as database:
-            database.executescript(_TABLES)
-            database.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?)", rows)
-            yield Backlog(database)
-    except sqlite3.Error as error:
-        raise OutputError(f"cannot write a temporary file: {error}") from error
+    with sqlite_errors(), closing(temporary_database(_TABLES)) as database:
+        database.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?)", rows)
+        yield Backlog(database)

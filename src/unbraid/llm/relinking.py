@@ -2,7 +2,6 @@
 
 from unbraid.chat import Message
 from unbraid.chat.identity import key, only_given, scope
-from unbraid.chat.mentions import Roster, Speaker
 from unbraid.chat.store import DiskCache
 from unbraid.llm.backlog import Answer
 from unbraid.llm.trust import ON_LINKS, ON_THREADS, Trust
@@ -26,7 +25,7 @@ class Relinker:
         """Return a copy with its final parent, thread, confidences and addressees."""
         channel = self._channels.take(name := scope(local))
         roster = channel.history.roster
-        person, named = _meet(roster, local)
+        person, named = roster.read(local)
         self._channels.put(name, channel)
 
         message = only_given(local)
@@ -50,7 +49,7 @@ class Relinker:
         if is_taken or (follows_on and self._readdressed.get(key(local.channel, local.reply_to))):
             kept, self._readdressed[key(local.channel, local.id)] = None, True
         else:
-            kept = [(who, _name(roster, who), p) for who, p in local.addressees.items()]
+            kept = [(who, roster.display_name(who), p) for who, p in local.addressees.items()]
         self._resolver.resolve(message, person, [(parent, max(of_link, _LEAST))], named, kept)
         if kept is not None:
             message.addressees = local.addressees
@@ -59,20 +58,6 @@ class Relinker:
         is_certain = "given" in (local.reply_source, local.thread_source)
         message.thread_confidence = 1.0 if is_certain else round(max(of_link, of_thread), 4)
         return message
-
-
-def _meet(roster: Roster, message: Message) -> tuple[int, Speaker | None]:
-    """Return the speaker's number, which is 0 for a system line, and whom it addresses outright."""
-    person = roster.meet(message)
-    if message.kind == "system":
-        return 0, None
-    mentions = roster.hear(message.text, person)
-    return person, roster.face(mentions.addressed) if mentions.marked else None
-
-
-def _name(roster: Roster, speaker_id: str) -> str:
-    face = roster.face(roster.people.get(speaker_id, 0))
-    return face[1] if face else speaker_id
 
 
 def _thread(parent: LinkedMessage | None) -> str | None:

@@ -30,7 +30,7 @@ _UNREAD = {
 logger = logging.getLogger("unbraid")
 
 
-class Batch(NamedTuple):
+class FileBatch(NamedTuple):
     """Files that are read together, such as the days of one channel."""
 
     format: Format
@@ -86,7 +86,7 @@ def _holds_chat(format: Format, file: File, reading: Reading) -> bool:
         return False
 
 
-def batches(found: Iterable[tuple[Format, File]]) -> list[Batch]:
+def batches(found: Iterable[tuple[Format, File]]) -> list[FileBatch]:
     """Group the files by `Format.part_of`, in the order in which the groups first appear."""
     wholes: dict[tuple[Format, object], dict[File, str]] = {}
     seen = set()
@@ -98,7 +98,8 @@ def batches(found: Iterable[tuple[Format, File]]) -> list[Batch]:
         whole, order = format.part_of(file) or (file, "")
         wholes.setdefault((format, whole), {})[file] = order
     return [
-        Batch(format, sorted(parts, key=parts.__getitem__)) for (format, _), parts in wholes.items()
+        FileBatch(format, sorted(parts, key=parts.__getitem__))
+        for (format, _), parts in wholes.items()
     ]
 
 

@@ -13,7 +13,7 @@ from unbraid.chat.graph import components
 from unbraid.chat.identity import key
 from unbraid.chat.message import Message
 from unbraid.chat.store import DiskCache
-from unbraid.readers.detection import Batch
+from unbraid.readers.detection import FileBatch
 from unbraid.readers.parsing import sorting
 from unbraid.readers.reading import Reading
 
@@ -26,22 +26,22 @@ logger = logging.getLogger("unbraid")
 class Export(NamedTuple):
     """The messages of one batch of files."""
 
-    batch: Batch
+    batch: FileBatch
     messages: Iterable[Message]
 
 
-def groups(batches: list[Batch], reading: Reading) -> list[list[Batch]]:
+def groups(batches: list[FileBatch], reading: Reading) -> list[list[FileBatch]]:
     """Gather the batches that may hold the same messages, in the order of their first."""
     logs = [index for index, batch in enumerate(batches) if batch.format.overlaps]
     first = components(_overlapping(batches, logs, reading)) if len(logs) > 1 else {}
-    found: defaultdict[object, list[Batch]] = defaultdict(list)
+    found: defaultdict[object, list[FileBatch]] = defaultdict(list)
     for index, batch in enumerate(batches):
         found[batch.format.platform or first.get(index, index)].append(batch)
     return list(found.values())
 
 
 def _overlapping(
-    batches: list[Batch], logs: list[int], reading: Reading
+    batches: list[FileBatch], logs: list[int], reading: Reading
 ) -> Iterator[tuple[int, int]]:
     """Yield the pairs of logs that have one name, and of which one holds the other's opening."""
 

@@ -11,7 +11,7 @@ from unbraid.chat.message import Message
 from unbraid.chat.store import DiskCache
 from unbraid.errors import InputError
 from unbraid.readers import detection, merging
-from unbraid.readers.detection import Batch
+from unbraid.readers.detection import FileBatch
 from unbraid.readers.formats.base import Format
 from unbraid.readers.options import DateOrder, Options, checked
 from unbraid.readers.parsing import sorting
@@ -113,7 +113,7 @@ class _Batches:
         self._empty: InputError | None = None
         self._anything = False
 
-    def messages(self, groups: list[list[Batch]]) -> Iterator[Message]:
+    def messages(self, groups: list[list[FileBatch]]) -> Iterator[Message]:
         reading, rows_seen = self._reading, DiskCache()
         tables = sum(group[0].format.is_table for group in groups)
         for number, group in enumerate(groups):
@@ -131,7 +131,7 @@ class _Batches:
         if self._empty and not self._anything and not reading.quiet:
             raise self._empty
 
-    def _read(self, batch: Batch, names: list[str | None] | None) -> Iterator[Message]:
+    def _read(self, batch: FileBatch, names: list[str | None] | None) -> Iterator[Message]:
         reading, (format, files) = self._reading, batch
         passed_over = reading.selection.passed_over
         reading.first_fault = None

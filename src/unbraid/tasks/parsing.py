@@ -31,7 +31,7 @@ from unbraid.tasks.common.examples import (
 from unbraid.tasks.common.heads import PairScorer, mlp, one_slot, pair
 from unbraid.tasks.common.queries import threads_of
 from unbraid.tasks.common.task import Record, Scores, Task, TrainSplit
-from unbraid.training.corpus import Stretch
+from unbraid.training.corpus import CorpusStretch
 
 RELATIONS = (
     "Acknowledgement",
@@ -238,7 +238,7 @@ class Parsing(Task):
         # A gold graph holds the answers, so with one each child is read alone, as the last.
         return self.config.whole_dialogue and self.config.graph != "gold"
 
-    def _parts(self, stretch: Stretch, linked: bool = False) -> Iterator[Example]:
+    def _parts(self, stretch: CorpusStretch, linked: bool = False) -> Iterator[Example]:
         """Cover a dialogue with windows that overlap. Each parses the rows that are new in it."""
         rows, length = list(stretch.rows.values()), self.config.length
         dialogue, done = range(rows[0], rows[-1] + 1), 1

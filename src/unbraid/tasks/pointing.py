@@ -20,7 +20,7 @@ from unbraid.tasks.common.heads import PairScorer, Pointer, at
 from unbraid.tasks.common.outline import Outline, Person
 from unbraid.tasks.common.task import Record, Scores, Task, TrainSplit
 from unbraid.trainers.objective import surprise
-from unbraid.training.corpus import Stretch
+from unbraid.training.corpus import CorpusStretch
 
 GIFT_DEFAULTS = {"graph": "predicted", "training.epochs": 4.0, "training.learning_rate": 5e-3}
 GIFT_TOKENS = {"tokens.speaker_embedding": True, "tokens.number_from_end": True}
@@ -47,7 +47,7 @@ class _Pointing(Task):
         self.scorer = PairScorer(self.encoder.width, config) if config.cues else None
 
     @abstractmethod
-    def _right(self, stretch: Stretch, position: int) -> set[str | None]:
+    def _right(self, stretch: CorpusStretch, position: int) -> set[str | None]:
         """Return the ids of the speakers who count as the right answer for this message."""
 
     @abstractmethod
@@ -137,7 +137,7 @@ class Addressee(_Pointing):
 
     needs = "known replies to another speaker"
 
-    def _right(self, stretch: Stretch, position: int) -> set[str | None]:
+    def _right(self, stretch: CorpusStretch, position: int) -> set[str | None]:
         channel = stretch.channel
         if position in channel.addressees:
             return {channel.addressees[position]}
@@ -170,7 +170,7 @@ class Speaker(_Pointing):
     needs = "speakers who write more than once"
     hides = "speaker"
 
-    def _right(self, stretch: Stretch, position: int) -> set[str | None]:
+    def _right(self, stretch: CorpusStretch, position: int) -> set[str | None]:
         return {stretch.channel.messages[position].speaker_id}
 
     def _rules(self) -> tuple[_Rules, _Rules, _Rules]:

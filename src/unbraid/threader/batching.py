@@ -15,7 +15,7 @@ from typing import NamedTuple
 from unbraid.chat import Message
 from unbraid.chat.identity import scope
 from unbraid.chat.mentions import Speaker
-from unbraid.chat.store import DiskCache, Piles
+from unbraid.chat.store import DiskCache, DiskLists
 from unbraid.threader.resolver import LinkedMessage
 
 BATCH = 256
@@ -72,7 +72,7 @@ class InOrder:
     """Takes numbered slots in any order, and gives them back in runs."""
 
     def __init__(self) -> None:
-        self._later = Piles[Slot](_SLOTS_IN_MEMORY)
+        self._later = DiskLists[Slot](_SLOTS_IN_MEMORY)
         self._number, self._run = 0, list[Slot]()
 
     def add(self, slots: Iterable[Slot]) -> None:
@@ -110,7 +110,7 @@ def _as_they_come(slots: Iterator[Slot]) -> Iterator[Batch]:
 
 
 def _with_look_ahead(slots: Iterator[Slot], lookahead: int) -> Iterator[Batch]:
-    waiting, settled = Piles[Slot](_SLOTS_IN_MEMORY), list[Slot]()
+    waiting, settled = DiskLists[Slot](_SLOTS_IN_MEMORY), list[Slot]()
     sizes, scopes, n_scopes = DiskCache(), DiskCache(), 0
     for slot in slots:
         if slot.result:

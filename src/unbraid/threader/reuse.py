@@ -12,8 +12,7 @@ from typing import NamedTuple
 from unbraid import progress
 from unbraid.chat import Message
 from unbraid.chat.identity import scope
-from unbraid.chat.spool import spooled
-from unbraid.chat.store import DiskCache
+from unbraid.chat.store import DiskCache, DiskSequence
 from unbraid.threader.batching import BATCH
 from unbraid.threader.idle import IdleChannels
 from unbraid.threader.resolver import Resolver, SavedLink
@@ -62,16 +61,16 @@ class Reuse:
 
     def link(self, messages: Iterable[Message], linker: Stream) -> Iterator[Slot]:
         """Yield what `linker` alone would, and bring the notes up to date."""
-        with spooled(self._surveyed(messages)) as (total, surveyed):
-            places = DiskCache()
-            for done, slot in enumerate(linker.link(self._slots(surveyed)), 1):
-                name = scope(slot.message)
-                position = places.get(name) or 0
-                places[name] = position + 1
-                self._note(name, position, slot)
-                if done % BATCH == 0:
-                    progress.report("threading", done / total)
-                yield slot
+        total = len(surveyed := DiskSequence(self._surveyed(messages)))
+        places = DiskCache()
+        for done, slot in enumerate(linker.link(self._slots(surveyed)), 1):
+            name = scope(slot.message)
+            position = places.get(name) or 0
+            places[name] = position + 1
+            self._note(name, position, slot)
+            if done % BATCH == 0:
+                progress.report("threading", done / total)
+            yield slot
         self._notes.keep_only(lambda name: self._surveys.get(name) is not None)
         if self._notes.earlier:
             logger.info("reused the links of %s of %s messages", f"{self._reused:,}", f"{total:,}")

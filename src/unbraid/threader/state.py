@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from unbraid.features.draft import DraftGraph
 from unbraid.features.history import ChannelHistory, thread_number
@@ -24,10 +24,10 @@ from unbraid.threader.resolver import LinkedMessage
 SavedTable = dict[str, tuple[str, tuple[int, ...], str]]
 
 
-class SavedRoster(Struct):
+class SavedRoster(Struct, kw_only=True):
     people: dict[str, int]
     names: dict[str, int]
-    faces: dict[str, tuple[str, str]]
+    speakers: dict[str, tuple[str, str]] = field(name="faces")
     aliases: dict[str, int]
     wordlike: dict[str, int]
     word_counts: dict[str, int]
@@ -86,7 +86,7 @@ class SavedChannel(Struct):
 
 def pack(channel: Channel) -> dict[str, Any]:
     """Return an idle channel as a `SavedChannel`, in values that JSON can hold."""
-    history = msgspec.convert(msgspec.to_builtins(channel.history), SavedHistory)
+    history = msgspec.convert(channel.history, SavedHistory, from_attributes=True)
     table, graph, scored = map(_pack_table, (channel.table, channel.graph, channel.scored))
     return msgspec.to_builtins(SavedChannel(history, table, graph, scored, channel.linked))
 
@@ -102,7 +102,7 @@ def unpack(packed: dict[str, Any]) -> Channel:
     saved = msgspec.convert(packed, SavedChannel, str_keys=True)
     table, graph, scored = map(_unpack_table, (saved.table, saved.graph, saved.scored))
     return Channel(
-        history=msgspec.convert(msgspec.to_builtins(saved.history), ChannelHistory),
+        history=msgspec.convert(saved.history, ChannelHistory, from_attributes=True),
         table=MessageRows(**table) if table else MessageRows.empty(),
         graph=DraftGraph(**graph) if graph else DraftGraph.empty(),
         scored=ScoredPairs(**scored) if scored else ScoredPairs.empty(),

@@ -109,12 +109,7 @@ class Stream:
     def _keep_given(self, slot: Slot) -> Slot:
         """Fill a message in with no model. The roster still finds whom it addresses."""
         channel = self._idle.take(name := scope(slot.message))
-        roster = channel.history.roster
-        person, named = roster.meet(slot.message), None
-        if slot.message.kind == "system":
-            person = 0
-        elif (mentions := roster.hear(slot.message.text, person)).marked:
-            named = roster.face(mentions.addressed)
+        person, named = channel.history.roster.read(slot.message)
         self._idle.put(name, channel)
         slot.result = self._resolver.resolve(slot.message, person, [], named)
         return slot

@@ -18,7 +18,7 @@ from unbraid.models.runner import Model
 from unbraid.threader import workers
 from unbraid.threader.helper import helped
 from unbraid.threader.idle import IdleChannels
-from unbraid.threader.naming import registered
+from unbraid.live.naming import registered
 from unbraid.threader.options import Duration, LinkOptions, link_options
 from unbraid.threader.origin import ModelOrigin
 from unbraid.threader.resolver import Resolver

@@ -17,7 +17,7 @@ from unbraid.features.rows import MessageRows
 from unbraid.features.table import Array
 
 
-class Stretch(NamedTuple):
+class CorpusStretch(NamedTuple):
     """The part of a channel that a corpus holds. `rows` maps a message's position to its row."""
 
     channel: LabelledChannel
@@ -32,7 +32,7 @@ class Corpus:
         texts, bodies: Each row's text, with and without the speakers' names.
     """
 
-    stretches: list[Stretch]
+    stretches: list[CorpusStretch]
     rows: MessageRows
     texts: list[str]
     bodies: list[str]
@@ -56,7 +56,7 @@ def select(
     *,
     behind: int = 0,
     ahead: int = 0,
-) -> Iterator[Stretch]:
+) -> Iterator[CorpusStretch]:
     """Yield each channel's spoken messages from the first wanted one to the last, as a stretch.
 
     Args:
@@ -69,12 +69,12 @@ def select(
         positions = set(wanted(channel) if wanted else spoken)
         if found := [index for index, position in enumerate(spoken) if position in positions]:
             kept = spoken[max(found[0] - behind, 0) : found[-1] + 1 + ahead]
-            yield Stretch(channel, {position: row for row, position in enumerate(kept, size)})
+            yield CorpusStretch(channel, {position: row for row, position in enumerate(kept, size)})
             size += len(kept)
 
 
 def build_corpus(
-    stretches: Iterable[Stretch], features: FeatureConfig, *, show_given: bool = False
+    stretches: Iterable[CorpusStretch], features: FeatureConfig, *, show_given: bool = False
 ) -> Corpus:
     """Describe the stretches as the threader would, reading each channel from its start.
 

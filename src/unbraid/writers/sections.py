@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from unbraid.chat import Message
+from unbraid.chat.database import sqlite_errors, temporary_database
 from unbraid.chat.identity import key
 from unbraid.chat.store import DiskCache
-from unbraid.errors import OutputError
 
 Kind = Literal["thread", "unthreaded", "notices"]
 
@@ -64,16 +64,12 @@ def sections(messages: Iterable[Message], *, gather_notices: bool) -> Iterator[I
     With `gather_notices`, joins and the like end their channel as one section, and do not each
     make a thread.
     """
-    try:
-        with closing(sqlite3.connect("")) as database:
-            database.executescript(_SCHEMA)
-            _store(messages, database)
-            if gather_notices:
-                database.execute(_GATHER)
-            database.execute("CREATE INDEX by_section ON places (channel, section)")
-            yield _sections(database)
-    except sqlite3.Error as error:
-        raise OutputError(f"cannot write a temporary file: {error}") from error
+    with sqlite_errors(), closing(temporary_database(_SCHEMA)) as database:
+        _store(messages, database)
+        if gather_notices:
+            database.execute(_GATHER)
+        database.execute("CREATE INDEX by_section ON places (channel, section)")
+        yield _sections(database)
 
 
 def _store(messages: Iterable[Message], database: sqlite3.Connection) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from unbraid.chat.message import RECORD_FIELDS, Message
-from unbraid.chat.spool import spooled
+from unbraid.chat.store import DiskSequence
 from unbraid.writers.escapes import encodable, to_json, visible
 
 Row = dict[str, Any]
@@ -47,8 +47,7 @@ def with_columns(
                 types.add(type(value))
         return record
 
-    with spooled(map(noted, records)) as (_, rows):
-        yield columns, rows
+    yield columns, iter(DiskSequence(map(noted, records)))
 
 
 def _write(rows: Iterable[Row], columns: Iterable[str], stream: TextIO, delimiter: str) -> None:

@@ -11,7 +11,7 @@ from unbraid.readers.formats.base import Format
 from unbraid.readers.parsing import json_records, sorting
 from unbraid.readers.parsing.dates import Dates
 from unbraid.readers.parsing.json_values import Record, as_label, as_record, as_text, body
-from unbraid.readers.parsing.rows import Table
+from unbraid.readers.parsing.rows import RowReader
 from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading, RecordError
 from unbraid.readers.storage.inputs import File
@@ -50,7 +50,7 @@ class _Corpus:
 
     def __init__(self, file: File, reading: Reading) -> None:
         self._file, self._reading = file, reading
-        self._table, self._dates = Table(file, reading), Dates(file, reading)
+        self._table, self._dates = RowReader(file, reading), Dates(file, reading)
         self._conversations, self._count = DiskCache(), 0
         self.order: sorting.Key = ()
         self.unseen = DiskCache()

@@ -6,7 +6,7 @@ from functools import partial
 from unbraid.chat.message import Message
 from unbraid.readers.formats.base import Format
 from unbraid.readers.parsing import columns, json_records
-from unbraid.readers.parsing.rows import Table
+from unbraid.readers.parsing.rows import RowReader
 from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
@@ -20,11 +20,11 @@ def _recognises(sample: Sample) -> bool:
 def _read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
     (file,) = files
     rows = partial(json_records.records, file)
-    return Table(file, reading, rows).messages(rows(reading))
+    return RowReader(file, reading, rows).messages(rows(reading))
 
 
 def _follow(lines: Iterable[str], file: File, reading: Reading) -> Iterator[Message]:
-    return Table(file, reading).messages(json_records.on_lines(lines, file, reading))
+    return RowReader(file, reading).messages(json_records.on_lines(lines, file, reading))
 
 
 FORMAT = Format(recognises=_recognises, read=_read, follow=_follow, is_table=True)

@@ -12,7 +12,7 @@ from unbraid.errors import InputError, needs_extra
 from unbraid.readers import limits
 from unbraid.readers.formats.base import Format
 from unbraid.readers.parsing import columns
-from unbraid.readers.parsing.rows import Rows, Table
+from unbraid.readers.parsing.rows import RowReader, Rows
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
 from unbraid.readers.storage.unpacking import explained
@@ -23,7 +23,7 @@ _BATCH = 256
 def _read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
     (file,) = files
     rows = partial(_rows, file)
-    return Table(file, reading, rows).messages(rows(reading))
+    return RowReader(file, reading, rows).messages(rows(reading))
 
 
 def _rows(file: File, reading: Reading) -> Rows:

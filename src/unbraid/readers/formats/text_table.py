@@ -9,7 +9,7 @@ from unbraid.errors import InputError
 from unbraid.readers.formats.base import Format
 from unbraid.readers.parsing import columns, delimited
 from unbraid.readers.parsing.json_values import Record
-from unbraid.readers.parsing.rows import Rows, Table
+from unbraid.readers.parsing.rows import RowReader, Rows
 from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
@@ -51,7 +51,7 @@ def messages(
         names = columns.match(header.names, reading.options.columns)
         return found if header.is_ours else _typed(found, names, file, reading)
 
-    return Table(file, reading, rows, sheet=sheet).messages(rows(reading))
+    return RowReader(file, reading, rows, sheet=sheet).messages(rows(reading))
 
 
 def _typed(rows: Rows, names: dict[str, str], file: File, reading: Reading) -> Rows:

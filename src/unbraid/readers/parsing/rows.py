@@ -19,7 +19,7 @@ _NATIVE = frozenset({*columns.FIELDS, *columns.INFERRED})
 _NAME_KEYS = ("display_name", "displayName", "nickname", "global_name", "name", "username")
 
 
-class Table:
+class RowReader:
     """Converts the rows of one file. `scan` reads them all again, for the order of dates.
 
     `sheet` names the channel of rows that have none, in place of the file.

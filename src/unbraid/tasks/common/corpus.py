@@ -13,7 +13,7 @@ from unbraid.errors import InputError
 from unbraid.features.config import FeatureConfig
 from unbraid.features.table import Array
 from unbraid.tasks.common.config import LONGEST
-from unbraid.training.corpus import Corpus, Stretch, build_corpus, select
+from unbraid.training.corpus import Corpus, CorpusStretch, build_corpus, select
 
 #: In a column of lags: the message has no label. 0 means that it has no parent.
 UNKNOWN = -1
@@ -44,7 +44,7 @@ class TaskCorpus(Corpus):
     predicted: Array | None = None
 
     @property
-    def dialogues(self) -> list[Stretch]:
+    def dialogues(self) -> list[CorpusStretch]:
         """The stretches, without those of the extras."""
         return self.stretches[: len(self.stretches) - len(self.extras)]
 
@@ -114,18 +114,18 @@ def make_corpus(
     )
 
 
-def without_names(stretch: Stretch, names: Iterable[_Names] | None = None) -> Stretch:
+def without_names(stretch: CorpusStretch, names: Iterable[_Names] | None = None) -> CorpusStretch:
     """Return the stretch with the speakers' names taken out of its texts."""
     pairs = zip(stretch.channel.messages, names or _read_names(stretch), strict=False)
     messages = [replace(message, text=found.body) for message, found in pairs]
-    return Stretch(replace(stretch.channel, messages=messages), stretch.rows)
+    return CorpusStretch(replace(stretch.channel, messages=messages), stretch.rows)
 
 
 def asked_positions(channel: LabelledChannel) -> Sequence[int]:
     return channel.labelled if channel.asked is None else channel.asked
 
 
-def _read_names(stretch: Stretch) -> Iterator[_Names]:
+def _read_names(stretch: CorpusStretch) -> Iterator[_Names]:
     """Read a channel up to the stretch's end.
 
     One's own name is taken out too, so that the text does not depend on who wrote it.
@@ -140,7 +140,7 @@ def _read_names(stretch: Stretch) -> Iterator[_Names]:
         speaker = roster.meet(message)
         others = [who for who in (mentions.addressed, *mentions.named) if who != speaker]
         parent = next((latest[who] for who in others if who in latest), position)
-        face = roster.face(mentions.addressed) if mentions.marked else None
+        addressee = roster.addressee(mentions)
         is_other = mentions.addressed != speaker
-        yield _Names(mentions.body, parent, face[0] if face and is_other else None)
+        yield _Names(mentions.body, parent, addressee[0] if addressee and is_other else None)
         latest[speaker] = position

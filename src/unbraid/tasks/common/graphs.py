@@ -25,7 +25,7 @@ from unbraid.trainers.passes import train_passes
 from unbraid.trainers.storage import load_linker
 from unbraid.trainers.supervised.recipe import default_shape
 from unbraid.trainers.text import TextEncoder
-from unbraid.training.corpus import Corpus, Stretch, build_corpus, select
+from unbraid.training.corpus import Corpus, CorpusStretch, build_corpus, select
 from unbraid.training.vector_cache import cached_embedder
 
 _FEWEST_LINKS = 50
@@ -85,7 +85,7 @@ class GraphModel(nn.Module):
         self.requires_grad_(False)
         corpus.predicted = self._lags(whole[0], halves)
 
-    def _read(self, stretches: Iterable[Stretch]) -> Corpus:
+    def _read(self, stretches: Iterable[CorpusStretch]) -> Corpus:
         return build_corpus(stretches, self.config.features)
 
     def _with_names(self, corpus: TaskCorpus) -> Corpus:

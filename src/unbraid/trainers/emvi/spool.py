@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Self
 
 from unbraid.chat import Message
+from unbraid.chat.database import sqlite_errors, temporary_database
 from unbraid.chat.identity import scope
 from unbraid.chat.store import DiskCache
-from unbraid.errors import OutputError, TrainingError
+from unbraid.errors import TrainingError
 from unbraid.files import replacing
 
 FEWEST_TURNS = 200
@@ -45,11 +46,9 @@ class Spool:
         self, messages: Iterable[Message], *, sees_bots: bool = False, by_topic: bool = True
     ) -> None:
         self._kept_meta, self._by_topic = ["action", "new_nick"] + ["bot"] * sees_bots, by_topic
-        self._store = sqlite3.connect("")
-        weakref.finalize(self, self._store.close)
+        self._store = temporary_database("CREATE TABLE arrived (channel, spoken, record)")
         self._digest, self._speakers = hashlib.sha256(), set[str | None]()
-        try:
-            self._store.execute("CREATE TABLE arrived (channel, spoken, record)")
+        with sqlite_errors():
             self._store.executemany("INSERT INTO arrived VALUES (?, ?, ?)", self._rows(messages))
             self._store.executescript(
                 """
@@ -60,8 +59,6 @@ class Spool:
                 DROP TABLE arrived;
                 """
             )
-        except sqlite3.Error as error:
-            raise OutputError(f"cannot write a temporary file: {error}") from error
         self.size: int = self._store.execute("SELECT count(*) FROM ordered").fetchone()[0]
         self.fingerprint = self._digest.hexdigest()
         self._require_enough()
@@ -89,12 +86,9 @@ class Spool:
     def moved(self, path: Path, stamp: str | None) -> Self:
         """Return the spool in a file that outlasts the process. This one is closed."""
         facts = "CREATE TABLE facts AS SELECT ? AS size, ? AS fingerprint, ? AS stamp"
-        with closing(self), replacing(path) as draft:
-            try:
-                self._store.execute(facts, (self.size, self.fingerprint, stamp))
-                self._store.execute("VACUUM INTO ?", (str(draft),))
-            except sqlite3.Error as error:
-                raise OutputError(f"cannot write {path}: {error}") from error
+        with closing(self), replacing(path) as draft, sqlite_errors(f"cannot write {path}"):
+            self._store.execute(facts, (self.size, self.fingerprint, stamp))
+            self._store.execute("VACUUM INTO ?", (str(draft),))
         return self.open(path)
 
     def close(self) -> None:

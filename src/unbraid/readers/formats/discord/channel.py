@@ -20,7 +20,7 @@ def part_of(file: File) -> tuple[str, str]:
 
 
 @dataclass(frozen=True)
-class Channel:
+class DiscordChannel:
     """A channel, or a thread or forum post in the channel `parent`. What is unknown is empty."""
 
     name: str

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from unbraid.chat.message import Message
 from unbraid.readers.formats.base import Format
-from unbraid.readers.formats.discord.channel import Channel, Embed, part_of, with_embeds
+from unbraid.readers.formats.discord.channel import DiscordChannel, Embed, part_of, with_embeds
 from unbraid.readers.parsing import content, markup
 from unbraid.readers.parsing.markup import Element
 from unbraid.readers.parsing.sample import Sample
@@ -34,7 +34,7 @@ class _Page:
 
     def __init__(self, file: File, reading: Reading) -> None:
         self._file, self._reading = file, reading
-        self._channel = Channel(file.stem, "", "")
+        self._channel = DiscordChannel(file.stem, "", "")
         self._author: tuple[str, str | None, bool] | None = None
         self._ids: dict[str, str] = {}
         self._mentions: dict[str, str] = {}
@@ -83,14 +83,14 @@ class _Page:
         )
         return self._channel.place(message, self._file, self._reading)
 
-    def _described(self, found: dict[str, list[Element]]) -> Channel:
+    def _described(self, found: dict[str, list[Element]]) -> DiscordChannel:
         """The page says `category / channel / thread`. Ids are in its name and its icon's."""
         entries = found["preamble__entry"]
         path = markup.plain(entries[1]).split(" / ") if len(entries) > 1 else [self._file.stem]
         icons = "".join(icon.get("src", "") for icon in found["preamble__guild-icon"])
         guild = re.search(r"/icons/(\d+)/", icons)
         direct = entries and markup.plain(entries[0]) == "Direct Messages"
-        return Channel(
+        return DiscordChannel(
             path[-1],
             "".join(_ID.findall(self._file.stem)[-1:]),
             "0" if direct else guild[1] if guild else "",

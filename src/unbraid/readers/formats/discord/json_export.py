@@ -8,7 +8,7 @@ from functools import partial
 
 from unbraid.chat.message import Message
 from unbraid.readers.formats.base import Format
-from unbraid.readers.formats.discord.channel import Channel, Embed, part_of, with_embeds
+from unbraid.readers.formats.discord.channel import DiscordChannel, Embed, part_of, with_embeds
 from unbraid.readers.parsing import content, json_records, json_stream
 from unbraid.readers.parsing.dates import Dates
 from unbraid.readers.parsing.json_values import (
@@ -62,7 +62,7 @@ def _read_export(files: Sequence[File], reading: Reading) -> Iterator[Message]:
                 made = dt.datetime.fromisoformat(as_text(export.get("exportedAt")))
                 reading.exported_at[file] = made.timestamp()
         about = as_record(export.get("channel"))
-        channel = Channel(
+        channel = DiscordChannel(
             as_text(about.get("name"), files[0].stem),
             as_text(about.get("id")),
             as_text(dig(export, "guild", "id")),
@@ -80,13 +80,15 @@ def _read_api(files: Sequence[File], reading: Reading) -> Iterator[Message]:
     dates, name = Dates(file, reading), _PAGE.sub("", file.stem)
 
     def convert(record: Record) -> Message:
-        channel = Channel(name, as_text(record.get("channel_id")), as_text(record.get("guild_id")))
+        channel = DiscordChannel(
+            name, as_text(record.get("channel_id")), as_text(record.get("guild_id"))
+        )
         return channel.place(_message(record, channel, reading, dates), file, reading)
 
     return reading.convert(file, json_records.records(file, reading), convert)
 
 
-def _message(record: Record, channel: Channel, reading: Reading, dates: Dates) -> Message:
+def _message(record: Record, channel: DiscordChannel, reading: Reading, dates: Dates) -> Message:
     author = as_record(record.get("author"))
     asker = dig(record, "interaction", "user") or dig(record, "interaction_metadata", "user")
     bot = True in (author.get("isBot"), author.get("bot")) or bool(record.get("webhook_id"))

@@ -10,15 +10,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from unbraid.chat import Message
-from unbraid.chat.mentions import Roster, lowered
+from unbraid.chat.mentions import RAW_TAG, lowered
 from unbraid.chat.words import UNSPACED
 
 #: By speaker id: the names that a person goes by, the display name first.
 Names = Mapping[str, tuple[str, ...]]
 
 _MOST_CHARACTERS = 2_000
-_RAW_TAG = re.compile(r"<@[!&]?([^\s<>|]{1,100})(?:\|[^<>]{0,100})?>")
-_ANY_TAG = re.compile(rf"{_RAW_TAG.pattern}|(?<![a-z0-9_./])@\w[\w.-]*")
+_ANY_TAG = re.compile(rf"{RAW_TAG.pattern}|(?<![a-z0-9_./])@\w[\w.-]*")
 # A name in code, in an address or in a quotation calls nobody.
 _NOT_SPOKEN = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]+`|https?://\S+|^> [^\n]*", re.DOTALL | re.MULTILINE
@@ -57,25 +56,10 @@ def registered(speakers: Iterable[str] | Mapping[str, str | Iterable[str]]) -> N
     }
 
 
-def spell_out_tags(text: str, roster: Roster) -> str:
-    """Write each raw tag as `@name`, which is what a linker has learnt to read."""
-
-    def spelled(tag: re.Match[str]) -> str:
-        face = roster.face(roster.people.get(tag[1], 0))
-        return f"@{face[1] if face else tag[1]}"
-
-    return _RAW_TAG.sub(spelled, text) if "<@" in text else text
-
-
 def spoken_text(message: Message) -> str:
     """Return the start of the text, with one mark in place of each stretch that calls nobody."""
     text = unicodedata.normalize("NFKC", message.text[:_MOST_CHARACTERS])
     return _NOT_SPOKEN.sub("§", _TELEGRAM_COMMAND.sub(r"\2 \1", text))
-
-
-def raw_tags(text: str) -> list[str]:
-    """Return the ids in the text's raw tags."""
-    return _RAW_TAG.findall(text)
 
 
 def find_mentions(text: str, people: Names) -> list[Mention]:
