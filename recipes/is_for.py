@@ -23,8 +23,8 @@ from unbraid import Message, Threader
 from unbraid.chat.mentions import Roster
 from unbraid.live.is_for import WEIGHTS, probabilities
 from unbraid.live.is_for_cues import CUES, N_RECENT, Described, describe
-from unbraid.metrics import calibration_error, positive_f1
 from unbraid.live.naming import registered
+from unbraid.metrics import calibration_error, positive_f1
 
 N_PLAYS, SCRIPT_WEIGHT = 24, 2.0
 PROJECTED, HIDDEN = 6, 48

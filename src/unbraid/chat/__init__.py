@@ -1,5 +1,5 @@
 """Messages, conversations and the reply graph."""
 
-from unbraid.chat.message import Message, Moment, Source
+from unbraid.chat.message import Embedding, Message, Moment, Source
 
-__all__ = ["Message", "Moment", "Source"]
+__all__ = ["Embedding", "Message", "Moment", "Source"]

@@ -2,12 +2,24 @@
 
 import datetime as dt
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from unbraid.errors import InputError
 
 Moment = dt.datetime | dt.time
 Source = Literal["given", "inferred"]
+
+
+class Embedding(NamedTuple):
+    """The sentence vector of a message's text, without the names of the speakers in it.
+
+    Attributes:
+        embedder: The name of what made it, as `unbraid.models.embedders.load_embedder` takes it.
+        vector: A numpy array of float32, (width,).
+    """
+
+    embedder: str
+    vector: Any
 
 
 @dataclass(slots=True)
@@ -38,6 +50,7 @@ class Message:
             missing from 1 is the probability that the message is for nobody in particular.
         meant_for: What `is_for` answers in live use, by `speaker_id`. It need not sum to 1.
         meta: Passed through untouched.
+        embedding: The linker's own vector, after `Threader.link(vectors=True)`. No record has it.
     """
 
     speaker: str
@@ -59,6 +72,7 @@ class Message:
     addressees: dict[str, float] = field(default_factory=dict)
     meant_for: dict[str, float] = field(default_factory=dict)
     meta: dict[str, Any] = field(default_factory=dict)
+    embedding: Embedding | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.speaker, str) or not isinstance(self.text, str):

@@ -31,7 +31,10 @@ class FeatureConfig:
     A format 1 model has no such key and gets the defaults, so those must never change.
 
     Attributes:
-        window: How many messages back an inferred parent can be.
+        window: How many messages back the first pass looks, and so an inferred parent can be. It
+            never looks ahead.
+        refine_behind, refine_ahead: How many earlier and later messages the second pass reads the
+            draft graph of.
         ranking: How candidates are chosen from the window.
         n_candidates: How many the first pass weighs, the thread start included.
         n_shortlisted: How many of those the second pass weighs again.
@@ -41,6 +44,8 @@ class FeatureConfig:
     """
 
     window: int = 128
+    refine_behind: int = 64
+    refine_ahead: int = 16
     ranking: str = "people_and_words"
     n_candidates: int = 32
     n_shortlisted: int = 8
@@ -77,6 +82,8 @@ class FeatureConfig:
         for kind, defined in _DEFINED.items():
             for name in getattr(self, kind):
                 require(name in defined, f"{kind} has {name!r}, which this unbraid does not define")
+        for name in ("refine_behind", "refine_ahead"):
+            require(getattr(self, name) > 0, f"{name} must be positive")
         require_choice("ranking", self.ranking, *RANKINGS)
         require(
             2 <= self.n_shortlisted <= self.n_candidates <= self.window + 1,

@@ -16,24 +16,21 @@ from unbraid.features.lookback import word_overlap
 from unbraid.features.rows import MessageRows
 from unbraid.features.table import Array, products, stack_cues
 
-#: How many later messages a link may depend on.
-LOOKAHEAD = 16
-#: How many earlier messages the graph cues read.
-LOOKBEHIND = 64
 #: The cue that the second pass adds its own score to.
 DRAFT_SCORE = "draft_log_probability"
-
-_OFFSETS = np.arange(-LOOKBEHIND, LOOKAHEAD + 1)
-_FADE = np.exp(-np.abs(_OFFSETS) / 20)
 
 
 class Surroundings:
     """All that a graph cue may read. "I" is the child's speaker.
 
+    Args:
+        offsets: Where the nearby messages are, counted from the child.
+
     Attributes:
         child: Its row, (children, 1).
         other: Each candidate's row, (children, candidates).
         around: The rows on both sides of the child, (children, nearby).
+        fade: A weight for each of those, which falls with its distance.
         past, future, own: Which of those are earlier, are later, and are mine.
         candidate, nearby: `other` and `around`, shaped to broadcast to (children, candidates,
             nearby).
@@ -43,15 +40,22 @@ class Surroundings:
     """
 
     def __init__(
-        self, table: MessageRows, graph: DraftGraph, children: Array, lags: Array, subjects: Array
+        self,
+        table: MessageRows,
+        graph: DraftGraph,
+        children: Array,
+        lags: Array,
+        subjects: Array,
+        offsets: Array,
     ) -> None:
         self.table, self.graph, self.child = table, graph, children[:, None]
         self.ahead, self.lags = graph.ahead[self.child], np.maximum(lags, 0)
         behind = np.minimum(self.child, table.position[self.child])
-        visible = (-behind <= _OFFSETS) & (self.ahead >= _OFFSETS) & (_OFFSETS != 0)
+        visible = (-behind <= offsets) & (self.ahead >= offsets) & (offsets != 0)
         self.other = self.child - self.lags
-        self.around = np.where(visible, self.child + _OFFSETS, self.child)
-        self.past, self.future = visible & (_OFFSETS < 0), visible & (_OFFSETS > 0)
+        self.around = np.where(visible, self.child + offsets, self.child)
+        self.past, self.future = visible & (offsets < 0), visible & (offsets > 0)
+        self.fade = np.exp(-np.abs(offsets) / 20)
         self.own = table.person[self.around] == table.person[self.child]
         self.candidate, self.nearby = self.other[:, :, None], self.around[:, None, :]
         self._cells = self.candidate * len(table) + self.nearby
@@ -146,21 +150,21 @@ GRAPH_CUES: dict[str, GraphCue] = {
 VIEWS: dict[str, GraphCue] = {
     # My latest message, and all my recent ones.
     "my_last": lambda s: s.own & s.past & ((s.own & s.past)[:, ::-1].cumsum(1)[:, ::-1] == 1),
-    "my_past": lambda s: (s.own & s.past) * _FADE,
+    "my_past": lambda s: (s.own & s.past) * s.fade,
     # Recent messages: all, those for me, and those like the child.
-    "past": lambda s: s.past * _FADE / 2,
-    "past_for_me": lambda s: s.past * s.aimed(s.around, s.child) * _FADE,
-    "past_alike": lambda s: s.past * (np.maximum(s.likeness, 0) ** 2 + s.overlap / 2) * _FADE,
+    "past": lambda s: s.past * s.fade / 2,
+    "past_for_me": lambda s: s.past * s.aimed(s.around, s.child) * s.fade,
+    "past_alike": lambda s: s.past * (np.maximum(s.likeness, 0) ** 2 + s.overlap / 2) * s.fade,
     # The next messages: mine, all, and those that answer the child or me.
     "my_future": lambda s: (s.own & s.future) / np.maximum((s.own & s.future).cumsum(1), 1),
-    "future": lambda s: s.future * _FADE / 2,
+    "future": lambda s: s.future * s.fade / 2,
     "future_for_me": lambda s: (
         (s.future & ~s.own) * np.maximum(s.answers[s.around, s.child], s.aimed(s.around, s.child))
     ),
     # The next messages that the draft puts in the child's thread, and those like the child.
-    "future_thread": lambda s: s.future * s.kin[s.around, s.child] * _FADE / 2,
+    "future_thread": lambda s: s.future * s.kin[s.around, s.child] * s.fade / 2,
     "future_alike": lambda s: (
-        s.future * (np.maximum(s.surplus, 0) ** 2 * 2 + s.overlap / 2) * _FADE
+        s.future * (np.maximum(s.surplus, 0) ** 2 * 2 + s.overlap / 2) * s.fade
     ),
 }
 

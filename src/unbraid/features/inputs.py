@@ -69,7 +69,8 @@ def refine_inputs(
         draft_inputs(table, children, pairs),
         table.vectors[:, : features.subject_width],
     )
-    seen = Surroundings(table, graph, children, pairs.lags, subjects)
+    offsets = np.arange(-features.refine_behind, features.refine_ahead + 1)
+    seen = Surroundings(table, graph, children, pairs.lags, subjects, offsets)
     cues = describe_graph(seen, features.graph_cues, features.relations, features.views)
     return inputs._replace(
         ahead=graph.ahead,

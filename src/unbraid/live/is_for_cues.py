@@ -14,8 +14,8 @@ from unbraid.chat.clock import Clock
 from unbraid.chat.mentions import RAW_TAG, Roster
 from unbraid.chat.words import UNSPACED
 from unbraid.features.table import Array
-from unbraid.models.embedders import Embedder, load_embedder
 from unbraid.live.naming import Mention, Names, find_mentions, spoken_text
+from unbraid.models.embedders import Embedder, load_embedder
 
 #: How many earlier messages are looked at.
 N_RECENT = 16

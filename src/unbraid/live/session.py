@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -14,11 +14,11 @@ from unbraid.chat import Message
 from unbraid.chat.identity import DEFAULT_CHANNEL, Identifier, scope
 from unbraid.errors import InputError
 from unbraid.live import is_for
+from unbraid.live.naming import registered
 from unbraid.live.store import LiveStore, as_text
 from unbraid.live.window import LiveWindow, Step, from_stored, to_stored
 from unbraid.models.runner import Model
 from unbraid.settings import require
-from unbraid.live.naming import Names
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import Resolver
 
@@ -52,12 +52,12 @@ class LiveThreader:
         state: Path | None,
         durable: bool,
         options: LinkOptions,
-        speakers: Names,
+        speakers: Iterable[str] | Mapping[str, str | Iterable[str]],
         max_channels: int,
     ) -> None:
         require(max_channels >= 1, "max_channels must be at least 1")
         require(state is not None or not durable, "durable needs a state to write to")
-        self._model, self._options, self.speakers = model, options, speakers
+        self._model, self._options, self.speakers = model, options, registered(speakers)
         self._store, self.max_channels = LiveStore(state, durable=durable), max_channels
         skips = options.skips if options.skip else None
         self._identify = Identifier(self._store, whole=False, skips=skips)

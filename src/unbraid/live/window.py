@@ -16,10 +16,10 @@ from unbraid.errors import InputError
 from unbraid.features.config import FeatureConfig
 from unbraid.features.history import ChannelHistory
 from unbraid.live.is_for_cues import N_RECENT
+from unbraid.live.naming import Names
 from unbraid.live.store import DAMAGE, LiveStore
 from unbraid.models.runner import Model
 from unbraid.threader.channel import Channel
-from unbraid.live.naming import Names
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import LinkedMessage, Resolver
 from unbraid.threader.state import pack, unpack

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from unbraid.features.config import FeatureConfig
-from unbraid.features.graph_cues import LOOKBEHIND
 from unbraid.models.embedders import HASHED
 from unbraid.settings import require, require_choice
 
@@ -46,9 +45,8 @@ class PassConfig:
     thread_start: bool = True
     gift: bool = True
     graph_cues: bool = True
-    # Not in the repr, with which the reuse notes of format 1 models are sealed.
-    centring: int = field(default=0, repr=False)
-    blind_share: float = field(default=0.0, repr=False)
+    centring: int = 0
+    blind_share: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("width", "vector_rank", "heads", "span", "pair_width"):
@@ -130,7 +128,7 @@ class ModelConfig:
     refine: PassConfig | None = None
     tokens: TokenConfig | None = None
     decoding: Decoding = Decoding()
-    features: FeatureConfig = field(default=FeatureConfig(), repr=False)
+    features: FeatureConfig = FeatureConfig()
     checksums: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -146,7 +144,12 @@ class ModelConfig:
         return HASHED if self.tokens else self.backbone
 
     @property
+    def lookahead(self) -> int:
+        """How many later messages can bear on a link."""
+        return self.features.refine_ahead if self.refine else 0
+
+    @property
     def context(self) -> int:
         """How many earlier messages can bear on a link."""
-        reach = max(self.features.window, LOOKBEHIND if self.refine else 0)
+        reach = max(self.features.window, self.features.refine_behind if self.refine else 0)
         return reach + max(part.centring + part.layers * part.span for part in self.passes.values())

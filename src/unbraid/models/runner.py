@@ -67,4 +67,5 @@ def load_model(folder: Path, *, device: str = "cpu", threads: int = 0) -> Model:
 
     # A token model has no ONNX form. The torch half registers its runner in the package's metadata.
     with train_extra(f"the token model {folder}"):
-        return entry_points(group="unbraid.runners")[config.encoder].load()(folder, device=device)
+        runner = entry_points(group="unbraid.runners")[config.encoder].load()
+        return runner(folder, device=device, threads=threads)

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from unbraid.features.draft import DraftGraph, draft_graph, softmax
-from unbraid.features.graph_cues import LOOKAHEAD
 from unbraid.features.history import ChannelHistory
 from unbraid.features.rows import MessageRows
 from unbraid.features.table import Array
@@ -21,6 +20,8 @@ from unbraid.models.config import ModelConfig
 from unbraid.models.runner import Model
 from unbraid.threader.passes import Drafted, ScoredPairs, Window
 from unbraid.threader.resolver import LinkedMessage
+
+_FEW_ROWS = 16
 
 
 @dataclass
@@ -76,7 +77,7 @@ class Channel:
         rows = slice(max(start - config.context, 0), len(self.graph))
         children = range(start - rows.start, start - rows.start + count)
         window = Window(self.table[rows], children, self.graph[rows], shortlists)
-        self._forget(start + count - config.context - LOOKAHEAD)
+        self._forget(start + count - config.context - config.lookahead)
         return window
 
     def score(self, config: ModelConfig, count: int, refined: ScoredPairs) -> tuple[Array, Array]:
@@ -89,13 +90,14 @@ class Channel:
         rest = self.waiting[count:]
         self.waiting = rest.copy() if len(rest) else ScoredPairs.empty()
         if config.refine:
-            self.scored = ScoredPairs.join([self.scored, now[-LOOKAHEAD:]])[-LOOKAHEAD:].copy()
+            last = slice(-config.lookahead, None)
+            self.scored = ScoredPairs.join([self.scored, now[last]])[last].copy()
             now = refined
         return now.lags, softmax(now.logits / config.decoding.temperature)
 
     def trim_linked(self, config: ModelConfig) -> None:
         """Forget the resolved rows that no later one can have as its inferred parent."""
-        del self.linked[: -config.features.window - LOOKAHEAD]
+        del self.linked[: -config.features.window - config.lookahead]
 
     def rewind(self, count: int) -> None:
         """Make the last rows of an idle channel wait again, for messages that have come since."""
@@ -119,6 +121,6 @@ class Channel:
     def _forget(self, count: int) -> None:
         if count > 0:
             self.table, self.graph = self.table[count:], self.graph[count:]
-        if count > LOOKAHEAD:
+        if count > _FEW_ROWS:
             # Copies, since a view keeps the forgotten rows in memory until the next are joined on.
             self.table, self.graph = self.table.copy(), self.graph.copy()

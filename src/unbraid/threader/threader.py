@@ -12,13 +12,11 @@ from typing import TYPE_CHECKING, Any, Self
 from unbraid.chat import Message
 from unbraid.chat.identity import identify
 from unbraid.chat.store import DiskCache
-from unbraid.features.graph_cues import LOOKAHEAD
 from unbraid.models.embedders import BUILT_IN, n_cores
 from unbraid.models.runner import Model
 from unbraid.threader import workers
 from unbraid.threader.helper import helped
 from unbraid.threader.idle import IdleChannels
-from unbraid.live.naming import registered
 from unbraid.threader.options import Duration, LinkOptions, link_options
 from unbraid.threader.origin import ModelOrigin
 from unbraid.threader.resolver import Resolver
@@ -103,7 +101,7 @@ class Threader:
         if jobs is not None and jobs < 1:
             raise ValueError("jobs must be 1 or more")
         config = self._model.config
-        most = LOOKAHEAD if config.refine else 0
+        most = config.lookahead
         lookahead = most if lookahead is None else min(lookahead, most)
         notes = Path(reuse) if reuse is not None and infer else None
         skips = options.skips if options.skip else None
@@ -158,7 +156,7 @@ class Threader:
             state=None if state is None else Path(state),
             options=link_options(single_thread, max_gap, min_confidence, infer, skip),
             durable=durable,
-            speakers=registered(speakers),
+            speakers=speakers,
             max_channels=max_channels,
         )
 

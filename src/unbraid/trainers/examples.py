@@ -8,7 +8,6 @@ import numpy as np
 from unbraid.datasets import LabelledChannel
 from unbraid.features.config import FeatureConfig
 from unbraid.features.draft import DraftGraph, draft_graph, shortlist
-from unbraid.features.graph_cues import LOOKAHEAD
 from unbraid.features.inputs import PassInputs, draft_inputs, find_pairs, refine_inputs
 from unbraid.features.rows import MessageRows, Pairs
 from unbraid.features.table import Array, Table
@@ -139,7 +138,7 @@ def make_examples(
         show_given: As for `build_corpus`.
     """
     wanted = None if whole else lambda channel: channel.labelled
-    stretches = select(channels, wanted, behind=features.window, ahead=LOOKAHEAD)
+    stretches = select(channels, wanted, behind=features.window, ahead=features.refine_ahead)
     if not (corpus := build_corpus(stretches, features, show_given=show_given)).stretches:
         return None
     rows = corpus.rows.with_text(text(corpus.texts, corpus.bodies))

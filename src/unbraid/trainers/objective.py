@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from unbraid.features.config import FeatureConfig
-from unbraid.features.graph_cues import LOOKAHEAD
 from unbraid.features.table import Array
 from unbraid.nn.encoder import Batch, collate, moved
 from unbraid.nn.graph_predictor import IMPOSSIBLE
@@ -62,9 +61,10 @@ class LinkObjective:
             size = len(examples)
             start = rng.choice(self._centres[source]) - self.window_length // 2
             start = max(min(start, size - self.window_length), 0)
-            ahead = 0 if rng.random() < self.live_share else rng.integers(1, 2 * LOOKAHEAD)
+            most = self.features.refine_ahead
+            ahead = 0 if rng.random() < self.live_share else rng.integers(1, 2 * most)
             rows = slice(start, min(start + self.window_length, size))
-            reach = {"behind": self.features.window, "ahead": min(int(ahead), LOOKAHEAD)}
+            reach = {"behind": self.features.window, "ahead": min(int(ahead), most)}
             inputs = examples.inputs(rows, self.features, **reach)
             windows.append(inputs._asdict() | vars(examples.labels[rows]))
         return _collate(windows)
@@ -108,7 +108,9 @@ def all_logits(model: LinkPass, examples: Examples, *, shared: bool = False) -> 
     def score(share: Sequence[slice]) -> list[Tensor]:
         parts = []
         for rows in share:
-            inputs = examples.inputs(rows, model.features, behind=model.context, ahead=LOOKAHEAD)
+            inputs = examples.inputs(
+                rows, model.features, behind=model.context, ahead=model.features.refine_ahead
+            )
             parts.append(model(moved(_collate([inputs._asdict()]), device))[0].cpu())
         return parts
 

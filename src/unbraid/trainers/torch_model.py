@@ -17,11 +17,13 @@ _CHILDREN_AT_ONCE = 8
 
 
 class TorchModel:
-    """A `models.runner.Model`."""
+    """A `models.runner.Model`. torch has one thread count for a process, which `threads` sets."""
 
-    def __init__(self, folder: Path, *, device: str = "cpu") -> None:
+    def __init__(self, folder: Path, *, device: str = "cpu", threads: int = 0) -> None:
         if device == "cuda" and not torch.cuda.is_available():
             raise ModelError("torch cannot use CUDA: check the GPU, its driver and torch's build")
+        if threads:
+            torch.set_num_threads(threads)
         linker, self.config = load_linker(folder)
         self._linker, self._device = linker.to(device), device
         self._text = TextEncoder(HashedWords(), self._linker)
