@@ -282,6 +282,32 @@ EXPORTS = {
             ),
         )
     ),
+    "vtt": _text("WEBVTT\n", "\n{0}\n00:0{0}:00.000 --> 00:0{0}:02.000\n<v {1}>{2}</v>"),
+    "line": _text("Chat history in Tea\n\nThu, 14/03/2024\n", "10:3{0}\t{1}\t{2}"),
+    "kakaotalk": _text(
+        "Tea with KakaoTalk Chats\nDate Saved : 2024-03-15\n\n--- Thursday, March 14, 2024 ---\n",
+        "[{1}] [10:3{0} AM] {2}",
+    ),
+    "qq": "".join(
+        _each(lambda i, who, text: f"2024-03-14 10:3{i}:00 {who}({ord(who[0])}000)\n{text}\n\n")
+    ),
+    "signal": json_lines(
+        dict(version="1", backupTimeMs=f"{START + 600}000"),
+        *_each(
+            lambda i, who, _: dict(recipient=dict(id=i + 1, contact=dict(profileGivenName=who)))
+        ),
+        dict(chat=dict(id="1", recipientId="1")),
+        *_each(
+            lambda i, _, text: dict(
+                chatItem=dict(
+                    chatId="1",
+                    authorId=i + 1,
+                    dateSent=f"{START + 60 * i}000",
+                    standardMessage=dict(text=dict(body=text)),
+                )
+            )
+        ),
+    ),
     "reddit": json_lines(
         *_each(
             lambda i, who, text: dict(

@@ -132,10 +132,6 @@ def test_a_missing_file_fails_before_anything_is_read(save, tmp_path):
         ("Dear diary,\ntoday I made tea.\n", "not recognised; --input-format"),
         ("<!DOCTYPE html>\n<p> tea\n", "HTML"),
         ("[]", "no messages"),
-        (
-            "[LINE] Chat history in Tea\nSaved on: 15/03/2024\n\n09:00\tAna\thi\n",
-            "no reader for LINE",
-        ),
         ("=" * 62 + "\nGuild: Work\nChannel: tea\n", "no reader for DiscordChatExporter's plain"),
         ('{"userId": "8:a", "exportDate": "2024", "conversations": []}', "no reader for Skype"),
         ("[notes] of a meeting\n", "not recognised"),

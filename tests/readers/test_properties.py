@@ -87,6 +87,8 @@ def test_a_value_of_any_type_drops_no_message_silently(chat, caplog, name, data)
     on_lines = EXPORTS[name].startswith('{"')
     export = json.loads(f"[{','.join(EXPORTS[name].splitlines())}]" if on_lines else EXPORTS[name])
     records = export if isinstance(export, list) else export["messages"]
+    if name == "signal":  # Its other lines are not messages.
+        records = [record for record in records if "chatItem" in record]
     container, key = data.draw(st.sampled_from(list(places(records))))
     container[key] = data.draw(values)
     caplog.clear()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from unbraid.errors import InputError, UnbraidError
 from unbraid.readers.formats import FORMATS
 from unbraid.readers.formats.base import Format
+from unbraid.readers.formats.unread import unread_export, unread_variant
 from unbraid.readers.parsing import columns, delimited, json_records
 from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading
@@ -17,15 +18,6 @@ from unbraid.readers.storage import archives
 from unbraid.readers.storage.inputs import File
 
 _NAMES_LISTED = 3
-# Exports that have no reader, by how they begin. Some would pass for a table or a log.
-_UNREAD = {
-    "LINE's text export": r"\[LINE\]|Chat history (?:in|with) .*\s+Saved on",
-    "KakaoTalk's text export": r".*(?:카카오톡 대화|KakaoTalk Chats).*\n(?:저장|Date Saved)",
-    "DiscordChatExporter's plain text; export JSON or HTML": r"={20,}\s+Guild: ",
-    "Skype's export": r'\{\s*"userId":\s*"[^"]*",\s*"exportDate"',
-    "Hangouts' export": r'\{\s*"conversations":\s*\[\s*\{\s*"conversation"',
-    "Zulip's export of a whole organisation; use zulip-archive or the API": r'\{\s*"zerver_',
-}
 
 logger = logging.getLogger("unbraid")
 
@@ -50,6 +42,7 @@ def chat_files(
     """Return the chat files of one input. In a folder or archive, the others are passed over."""
     found: list[tuple[Format, File]] = []
     others: list[File] = []
+    unread: dict[str, File] = {}
     for file in files:
         sample = Sample(file, reading)
         if format := _format_of(sample, chosen):
@@ -60,12 +53,16 @@ def chat_files(
             raise InputError(f"{file.label}: {_diagnosis(sample)}")
         elif archives.is_archive(sample.start) or (sample.is_text and sample.text.strip()):
             others.append(file)
+            if what := sample.is_text and unread_export(sample):
+                unread.setdefault(what, file)
     if not found:
-        likeliest = others or files
+        likeliest = [*unread.values()] or others or files
         if not likeliest:
             raise InputError(f"{name} holds no files")
         why = _diagnosis(Sample(likeliest[0], reading))
         raise InputError(f"{name} holds no chat that can be read; {likeliest[0].label}: {why}")
+    for what, file in unread.items():
+        logger.warning("%s: there is no reader for %s", file.label, what)
     companions = {name for format in {format for format, _ in found} for name in format.companions}
 
     def is_companion(file: File) -> bool:
@@ -112,17 +109,12 @@ def _format_of(sample: Sample, chosen: Format | None) -> Format | None:
     native = sample.is_text and sample.fields.keys() >= {"speaker", "text"}
     if native and not chosen and not FORMATS["convokit"].recognises(sample):
         return FORMATS["jsonl"]
-    if sample.is_text and _unread_export(sample):
+    if sample.is_text and unread_export(sample):
         return None
     for format in [chosen] if chosen else FORMATS.values():
         if (format.binary or sample.is_text) and format.recognises(sample):
             return format
     return None
-
-
-def _unread_export(sample: Sample) -> str | None:
-    start = sample.text[:2000].lstrip()
-    return next((what for what, pattern in _UNREAD.items() if re.match(pattern, start)), None)
 
 
 def _is_thread_output(sample: Sample) -> bool:
@@ -140,8 +132,8 @@ def _diagnosis(sample: Sample) -> str:
         return "it is empty"
     if _is_thread_output(sample):
         return "--by-thread output cannot be read back; use output with one message to a line"
-    if what := _unread_export(sample):
-        return f"the format is not recognised: there is no reader for {what}"
+    if what := unread_export(sample) or unread_variant(sample):
+        return f"there is no reader for {what}"
     if re.match(r"\s*<(?:!doctype|html|\?xml)", sample.text, re.IGNORECASE):
         return "it is HTML or XML, and not Telegram Desktop's or DiscordChatExporter's; export JSON"
     if re.match(r"# .*\n\s*## ", sample.text):
