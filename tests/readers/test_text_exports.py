@@ -1,5 +1,7 @@
 """LINE, KakaoTalk, QQ and WebVTT."""
 
+import unicodedata
+
 import pytest
 from readers.exports import fields, said
 
@@ -114,6 +116,26 @@ def test_kakaotalk_in_numbered_parts_or_with_no_title(chat, save, tmp_path):
     ]
     assert said(chat(line)) == [("봄", "10")]
     assert fields(chat("[봄] [오후 1:05] 네\n"), "time", "text") == [("13:05:00", "네")]
+
+
+TITLED = {
+    "line": LINE + "09:00\t봄 비\t차?\n",
+    "line desktop": "2024.03.14 Thursday\n09:00 봄 비 차?\n09:01 봄 비 네\n",
+    "kakaotalk": KAKAO_TITLE + "2024년 3월 14일 목요일\n2024. 3. 14. 오후 1:05, 봄 비 : 차?\n",
+}
+
+
+@pytest.mark.parametrize("name", TITLED)
+def test_copying_changes_nothing(chat, name):
+    copied = unicodedata.normalize("NFD", TITLED[name]).replace(" ", "\xa0")
+    assert chat(copied) == chat(TITLED[name]) and said(chat(copied))[0] == ("봄 비", "차?")
+
+
+@pytest.mark.parametrize("name", ["line", "kakaotalk"])
+def test_exports_that_were_joined_stay_apart(chat, name):
+    joined = TITLED[name] + TITLED[name].replace("茶道部", "B").replace("차 모임", "B")
+    first, second = chat(joined)
+    assert (first.text, second.text, second.channel) == ("차?", "차?", "B") and first.channel != "B"
 
 
 def qq_chat(name, *messages):

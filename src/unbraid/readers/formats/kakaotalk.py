@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
 
 from unbraid.chat.message import Message
 from unbraid.readers.formats.base import Format
 from unbraid.readers.parsing import entries, stamps
 from unbraid.readers.parsing.dates import Dates
-from unbraid.readers.parsing.neighbours import Line, lines_of
+from unbraid.readers.parsing.neighbours import Line, lines_of, tidy
 from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
@@ -45,7 +44,7 @@ _MEDIA = re.compile(
 
 
 def _recognises(sample: Sample) -> bool:
-    opening = sample.lines[:20]
+    opening = [*map(tidy, sample.lines[:20])]
     if any(map(_SAVED.match, opening[:5])):
         layouts = (*_PHONE_HEADERS, _DESKTOP_DAY)
         return any(re.fullmatch(layout, line) for layout in layouts for line in opening)
@@ -63,41 +62,44 @@ def _part_of(file: File) -> tuple[str, str] | None:
 
 
 def _read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
-    channel = None
     for file in files:
-        lines = lines_of(file, reading)
-        opening = list(islice(lines, 10))
-        saved = next((line for line in opening if _SAVED.match(line.text)), None)
-        name = _TITLE_WORDS.sub("", saved.before.strip()[:300]).strip() if saved else ""
-        channel = channel or reading.channel(name or file.stem, file.path)
-        body = chain(opening[saved.number if saved else 0 :], lines)
-        for message in entries.joined(_Log(file, reading).entries(body), file):
-            message.channel = channel
-            yield _without_stand_in(message)
+        log = _Log(file, files[0], reading)
+        yield from map(_without_stand_in, entries.joined(log.entries(), file))
 
 
 class _Log:
-    """Reads one file. Its first header sets the layout, and any other is pasted chat."""
+    """Reads one file. The first header under a title sets the layout; any other is pasted chat."""
 
-    def __init__(self, file: File, reading: Reading) -> None:
+    def __init__(self, file: File, first_part: File, reading: Reading) -> None:
         self._file, self._reading, self._dates = file, reading, Dates(file, reading)
-        self._layouts: tuple[str, ...] = (*_PHONE_HEADERS, _DESKTOP_HEADER)
-        self._day = ""
+        self._first_part = first_part
+        self._start_chat("")
 
-    def entries(self, lines: Iterator[Line]) -> Iterator[tuple[int, Message | str]]:
+    def entries(self) -> Iterator[tuple[int, Message | str]]:
         is_in_message = False
-        for line in lines:
-            if self._is_day(line):
+        for line in lines_of(self._file, self._reading):
+            if _SAVED.match(line.after) and not self._header(line.text):
+                self._start_chat(line.text)
+                is_in_message = False
+            elif (_SAVED.match(line.text) and not is_in_message) or self._is_day(line):
                 is_in_message = False
             elif header := self._header(line.text):
                 is_in_message = bool(header["name"] or header["text"])
                 if is_in_message:
                     yield line.number, self._message(header, line.number)
-            elif is_in_message and not (self._day and _NOTICE.fullmatch(line.text)):
-                yield line.number, line.text
-            elif line.text.strip():
+            elif is_in_message and not (self._day and _NOTICE.fullmatch(line.text.rstrip())):
+                yield line.number, line.text.rstrip(" ")
+            elif text := line.text.strip():
                 is_in_message = True
-                yield line.number, Message("", line.text.strip(), kind="system")
+                yield line.number, Message("", text, channel=self._channel(), kind="system")
+
+    def _start_chat(self, title: str) -> None:
+        self._name = _TITLE_WORDS.sub("", title.strip()[:300]).strip() or self._first_part.stem
+        self._layouts: tuple[str, ...] = (*_PHONE_HEADERS, _DESKTOP_HEADER)
+        self._day = ""
+
+    def _channel(self) -> str:
+        return self._reading.channel(self._name, (self._first_part.path, self._name))
 
     def _is_day(self, line: Line) -> bool:
         if _DESKTOP_HEADER in self._layouts and (day := re.fullmatch(_DESKTOP_DAY, line.text)):
@@ -105,8 +107,10 @@ class _Log:
             return True
         # iOS's day is followed by a message of that day. A date that somebody typed seldom is.
         day = None if self._day else re.fullmatch(_PHONE_DAY, line.text)
-        header = day and self._header(line.after)
-        return bool(day and header and (line.follows_blank or line.number <= 3))
+        if day is None or (header := self._header(line.after)) is None:
+            return False
+        numbers = re.findall(r"\d+", header.groupdict().get("date", ""))
+        return set(re.findall(r"\d+", day["date"])) <= set(numbers)
 
     def _header(self, text: str) -> re.Match[str] | None:
         for layout in self._layouts:
@@ -118,8 +122,10 @@ class _Log:
     def _message(self, header: re.Match[str], number: int) -> Message:
         date = re.sub(r"[년월]\s", ".", header.groupdict().get("date", self._day)).rstrip("일")
         time = self._dates.read(f"{date} {header['clock']}".strip(), f"line {number}")
-        name, text = header["name"] or "", header["text"].strip()
-        return Message(name.strip(), text, time=time, kind="message" if name else "system")
+        name, text = (header["name"] or "").strip(), header["text"].strip()
+        return Message(
+            name, text, channel=self._channel(), time=time, kind="message" if name else "system"
+        )
 
 
 def _without_stand_in(message: Message) -> Message:

@@ -14,6 +14,7 @@ from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
 
+_TITLE = "消息记录（此消息记录为文本格式"
 _RULE = re.compile(r"={20,}\s*")
 # The folder that a chat is filed in, or the chat's own name.
 _LABEL = re.compile(r"消息(?:(?P<folder>分组)|对象)[:：](?P<name>.*)")
@@ -62,11 +63,13 @@ class _Export:
                 self._enter(label)
             elif _RULE.fullmatch(line.text) and any(map(_LABEL.match, (line.before, line.after))):
                 continue
+            elif line.text.startswith(_TITLE):
+                self._is_started = False
             elif header := self._header(line):
                 yield line.number, self._message(header, line.number)
             elif self._is_started:
-                yield line.number, line.text
-            elif line.text.strip() and not line.text.startswith("消息记录"):
+                yield line.number, line.text.rstrip(" ")
+            elif line.text.strip():
                 problem = "it comes before the first message"
                 self._reading.broken(self._file, f"line {line.number}", problem)
 

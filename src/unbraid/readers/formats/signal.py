@@ -108,7 +108,7 @@ def _contact(contact: Record, number: str, reading: Reading) -> _Recipient:
 
 
 def _full_name(record: Record, *fields: str) -> str:
-    return " ".join(filter(None, (as_text(record.get(field)) for field in fields)))
+    return " ".join(filter(None, (as_text(record.get(field)).strip() for field in fields)))
 
 
 def _account(encoded: str) -> str:
@@ -185,13 +185,11 @@ class _Export:
         """Return the words with each mention spelled out, and add those to `mentions`."""
         if not isinstance(text, dict | None):
             raise RecordError("the text is not an object")
-        # Ranges count UTF-16 units. JSON leaves out a start that is 0.
         units = body(dig(text, "body")).encode("utf-16-le", "replace")
         ranges = [
-            (2 * span.get("start", 0), 2 * span["length"], _account(as_text(span["mentionAci"])))
+            (_offset(span, "start"), _offset(span, "length"), _account(as_text(span["mentionAci"])))
             for span in records_in(dig(text, "bodyRanges"))
             if "mentionAci" in span
-            and type(span.get("start", 0)) is type(span.get("length")) is int
         ]
         pieces, done = list[bytes](), 0
         for start, length, account in sorted(ranges):
@@ -202,6 +200,12 @@ class _Export:
                 pieces += units[done:start], tag
                 done = start + length
         return b"".join([*pieces, units[done:]]).decode("utf-16-le", "replace")
+
+
+def _offset(span: Record, field: str) -> int:
+    """Return a range's number of UTF-16 units in bytes. The export leaves out a 0."""
+    digits = as_text(span.get(field))[:9]
+    return 2 * int(digits) if digits.isdecimal() else 0
 
 
 def _notice(update: Record) -> str:

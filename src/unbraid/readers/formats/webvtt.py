@@ -74,8 +74,8 @@ def _speeches(file: File, reading: Reading) -> Iterator[_Speech]:
             span = _seconds(*timing.groups()[:3]), _seconds(*timing.groups()[3:])
             named = _NAMED_ID.fullmatch(line.before.strip())
             speaker, is_first = named[1] if named else "", not named
-        elif not line.text.strip():
-            span, is_aside = None, False
+        elif line.text.strip("\ufeff \t") in ("", "WEBVTT"):
+            span, is_aside = None, "WEBVTT" in line.text
         elif _TIMING.match(line.after) and (span is None or _CUE_ID.fullmatch(line.text)):
             continue
         elif span is not None:

@@ -1,5 +1,6 @@
 """The lines of a text export with their neighbours, which tell a header from text like one."""
 
+import unicodedata
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -21,8 +22,13 @@ class Line(NamedTuple):
         return not self.before.strip()
 
 
+def tidy(line: str) -> str:
+    """Undo what copying does to a line: letters taken apart, and spaces that do not break."""
+    return unicodedata.normalize("NFC", line.rstrip("\r").replace("\xa0", " "))
+
+
 def lines_of(file: File, reading: Reading) -> Iterator[Line]:
-    lines = (line.rstrip("\r") for line in reading.lines(file))
+    lines = map(tidy, reading.lines(file))
     before, text = "", next(lines, "")
     for number, after in enumerate(chain(lines, [""]), 1):
         yield Line(number, before, text, after)

@@ -10,17 +10,19 @@ from unbraid.readers.formats.base import Format
 from unbraid.readers.formats.line.speakers import Speakers
 from unbraid.readers.parsing import entries, stamps
 from unbraid.readers.parsing.dates import Dates
-from unbraid.readers.parsing.neighbours import Line, lines_of
+from unbraid.readers.parsing.neighbours import Line, lines_of, tidy
 from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
 
 # What stands around the chat's name in a title or a file's name.
 _TITLE_WORDS = re.compile(
-    r'^(?:\[LINE\]\s?)?(?:Chat (?:history )?(?:in|with) "?|[與与](?=.*聊天))?'
+    r'^\ufeff?(?:\[LINE\]\s?)?(?:Chat (?:history )?(?:in|with) "?|[與与](?=.*聊天))?'
     r'|(?:"|と?のトーク(?:履歴)?|的聊天(?:[記记紀][錄录])?)$'
 )
-# A title, and when it was saved.
+_TITLE = re.compile(r"\ufeff?\[LINE\]|\ufeff?Chat history (?:in|with) ")
+_SAVED = re.compile(rf"\D{{1,30}}[:：]\s?{stamps.NUMERIC_DATE}")
+# In any other language, a title and when it was saved are known only by coming first.
 _TITLE_LINES = 2
 _WEEKDAY = r"[^\s\d,()（）]{1,12}"
 # The weekday comes before or after the date. Thai may name the era.
@@ -32,7 +34,8 @@ _DAY = re.compile(
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _PERIOD = rf"(?:{stamps.PERIOD_IN_SENTENCE}\.?)"
 _TIMED = re.compile(
-    rf"(?P<clock>(?:{_PERIOD}\s?)?\d\d?[:.]\d\d(?: ?\u202f?{_PERIOD})?)(?P<gap>[\t ])(?P<rest>.*)",
+    rf"(?P<clock>(?:{_PERIOD}\s?)?\d\d?[:.]\d\d(?: ?\u202f?{_PERIOD})?)"
+    r"(?P<gap>[\t ]) *(?P<rest>.*)",
     re.DOTALL,
 )
 # The inside of a quoted text, in which a quotation mark is doubled.
@@ -50,7 +53,7 @@ _DESKTOP_MEDIA = re.compile(r"(Photos|Stickers|Videos|画像|スタンプ|動画
 
 
 def _recognises(sample: Sample) -> bool:
-    opening = pairwise(sample.lines[:10])
+    opening = pairwise(map(tidy, sample.lines[:10]))
     timed = next(filter(None, (_DAY.fullmatch(a) and _TIMED.match(b) for a, b in opening)), None)
     # An IRC log may have a day's line too, and then a nick in angle brackets or a mark.
     return timed is not None and (timed["gap"] == "\t" or not re.match(r"[<*=-]", timed["rest"]))
@@ -68,12 +71,9 @@ class _Log:
     def __init__(self, file: File, reading: Reading) -> None:
         self._file, self._reading = file, reading
         self._dates = Dates(file, reading, lambda: (day["date"] for day in self._days()))
-        first = next((line for line in self._ahead() if _TIMED.match(line.text)), None)
-        self._gap = "\t" if first is None or "\t" in first.text else " "
-        title = Sample(file, reading).lines[0].strip()
-        has_title = re.match(r"\[LINE\]|Chat history", title)
-        name = _TITLE_WORDS.sub("", title[:300] if has_title else file.stem)
-        self._channel = reading.channel(name or file.stem, file.path)
+        first = next(filter(None, (_TIMED.match(line.text) for line in self._ahead())), None)
+        self._gap = first["gap"] if first else "\t"
+        self._title = file.stem
         self._speakers = None
         if self._gap == " ":
             timed = filter(None, (self._timed(line.text) for line in self._ahead()))
@@ -89,7 +89,9 @@ class _Log:
         day, has_blanks, n_titles = None, False, 0
         while line := next(lines, None):
             found = _DAY.fullmatch(line.text)
-            if found and self._timed(line.after) and (line.follows_blank or not has_blanks):
+            if _TITLE.match(line.text) and (day is None or _SAVED.match(line.after)):
+                self._title, day, n_titles = line.text.strip()[:300], None, 1
+            elif found and self._timed(line.after) and (line.follows_blank or not has_blanks):
                 # If a phone has put a blank line before the first day, it does so before each.
                 has_blanks = has_blanks or (day is None and n_titles > 0 and line.follows_blank)
                 day = self._date(found, line.number)
@@ -100,9 +102,9 @@ class _Log:
                     lines, ahead = tee(lines)
                     count = self._count_quoted(ahead)
                     del ahead  # It would keep every further line in memory.
-                    yield from ((inside.number, inside.text) for inside in islice(lines, count))
+                    yield from ((n, inside.rstrip(" ")) for n, _, inside, _ in islice(lines, count))
             elif day is not None:
-                yield line.number, line.text
+                yield line.number, line.text.rstrip(" ")
             elif line.text.strip() and (n_titles := n_titles + 1) > _TITLE_LINES:
                 problem = "it comes before the first day"
                 self._reading.broken(self._file, f"line {line.number}", problem)
@@ -117,7 +119,7 @@ class _Log:
             _PHONE_MEDIA.fullmatch(text)
         ):
             text, message.meta["attachments"] = "", [media[1]]
-        message.text, message.channel = text.strip(), self._channel
+        message.text = text.strip()
         return message
 
     def _ahead(self) -> Iterator[Line]:
@@ -154,7 +156,15 @@ class _Log:
             name, text = rest.split("\t", 1) if "\t" in rest else ("", rest)
         # A phone files some notices under the person whom they are about.
         is_notice = not name or (text.startswith((name, "☎")) and _is_notice(text))
-        return Message(name.strip(), text, time=time, kind="system" if is_notice else "message")
+        chat = _TITLE_WORDS.sub("", self._title) or self._file.stem
+        channel = self._reading.channel(chat, (self._file.path, chat))
+        return Message(
+            name.strip(),
+            text.rstrip(" "),
+            channel=channel,
+            time=time,
+            kind="system" if is_notice else "message",
+        )
 
     def _count_quoted(self, lines: Iterator[Line]) -> int:
         """Return how many of these lines lie inside a quotation mark that has just opened.
@@ -164,7 +174,7 @@ class _Log:
         size, has_header = 0, False
         for count, (_, _, text, _) in enumerate(lines, 1):
             size, has_header = size + len(text) + 1, has_header or bool(self._timed(text))
-            if text.endswith('"') and _QUOTED.fullmatch(text[:-1]):
+            if text.rstrip().endswith('"') and _QUOTED.fullmatch(text.rstrip()[:-1]):
                 if has_header:
                     warning = "messages inside quotation marks were taken for pasted chat"
                     self._reading.warn(self._file, warning)

@@ -1,11 +1,13 @@
 """Find where a name ends in the export of LINE's desktop app, which puts only a space after it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from unbraid.readers.names import COMMON_WORDS
 
 _Words = tuple[str, ...]
+_GAP = re.compile(" +")
 _MOST_WORDS = 4
 # How many different lines are looked at, of those that open with the same word.
 _SAMPLE = 200
@@ -21,7 +23,7 @@ class Speakers:
     def __init__(self, lines: Iterable[str]) -> None:
         openings: defaultdict[str, set[_Words]] = defaultdict(set)
         for line in lines:
-            words = tuple(line[:200].split(" ", _MOST_WORDS))
+            words = tuple(_GAP.split(line[:200].rstrip(), _MOST_WORDS))
             if len(openings[words[0]]) < _SAMPLE:
                 openings[words[0]].add(words)
         self._unfinished: set[_Words] = set()
@@ -30,10 +32,10 @@ class Speakers:
 
     def split(self, line: str) -> tuple[str, str]:
         """Return the name and the text."""
-        words, length = line.split(" ", _MOST_WORDS), 1
+        words, length = _GAP.split(line, _MOST_WORDS), 1
         while tuple(words[:length]) in self._unfinished and length < len(words) - 1:
             length += 1
-        return " ".join(words[:length]), " ".join(words[length:])
+        return " ".join(words[:length]), "".join(_GAP.split(line, length)[length:])
 
     def _learn(self, start: _Words, openings: Collection[_Words]) -> None:
         by_next: defaultdict[str, list[_Words]] = defaultdict(list)
