@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
 from typing import NamedTuple
 
 from unbraid.chat import Message
@@ -87,6 +88,11 @@ class LabelledChannel:
         for n, thread in self.platform_threads.items():
             messages[n] = replace(messages[n], thread=thread)
         return replace(self, messages=messages)
+
+
+def matches(channel: LabelledChannel, patterns: Iterable[str]) -> bool:
+    """Whether the channel's name fits one of some patterns such as `*_ja_*`."""
+    return any(fnmatch(channel.messages[0].channel or "", pattern) for pattern in patterns)
 
 
 def fingerprint(channels: Iterable[LabelledChannel]) -> str:

@@ -16,7 +16,7 @@ from unbraid.errors import ModelError
 from unbraid.models import hub
 from unbraid.models.multilingual import ChatVectors, StaticVectors, unit
 from unbraid.models.session import open_session
-from unbraid.models.transformer import TRANSFORMER, TransformerVectors
+from unbraid.models.transformer import TRANSFORMER, TransformerVectors, TunedVectors, has_meaning
 
 HASHED = "hashed"
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -111,6 +111,8 @@ def load_embedder(name: str, *, device: str = "cpu", threads: int = 0) -> Embedd
     if name == TRANSFORMER:
         return TransformerVectors(device=device, threads=threads or n_cores())
     name = str(Path(name).resolve()) if Path(name).is_dir() else name
+    if has_meaning(name):
+        return TunedVectors(Path(name), device=device, threads=threads or n_cores())
     return SentenceEncoder(name, device=device, threads=threads)
 
 

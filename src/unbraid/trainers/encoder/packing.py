@@ -1,4 +1,4 @@
-"""Turn a BERT-shaped sentence encoder into the files that `models.backbone` runs."""
+"""Write the files that `models.backbone` and `models.transformer` run."""
 
 import shutil
 from pathlib import Path
@@ -9,6 +9,7 @@ from transformers import BertModel
 
 from unbraid.features.table import Array
 from unbraid.models.backbone import LAYERS, MOST_TOKENS, PIECES, SCALES, WORDS
+from unbraid.nn.chat_layers import EPSILON, OUTPUT_SCALE, ChatLayers
 from unbraid.trainers.encoder.int8 import Int8Graph
 
 #: Steps to try between a row's sixteen levels, in standard deviations. A third suits a Gaussian.
@@ -47,6 +48,26 @@ def pack_backbone(model: BertModel, pieces: Path, folder: Path, *, tap: int) -> 
         "states": (graph.rounded(depths[tap], np.int8(0))[0], TensorProto.INT8),
     }
     graph.save(folder / LAYERS, {"words": TensorProto.FLOAT}, outputs)
+
+
+def pack_chat_layers(layers: ChatLayers, path: Path) -> None:
+    """Write what `ChatLayers.forward` computes, up to the output layer, in int8."""
+    weights = {name: tensor.cpu().numpy() for name, tensor in layers.state_dict().items()}
+    graph = Int8Graph(weights, EPSILON)
+    tokens = graph.norm(graph.node("Cast", "states", to=TensorProto.FLOAT), "norm")
+    tokens = graph.linear(tokens, "narrow")
+    for depth in range(layers.shape.layers):
+        tokens = graph.layer(tokens, f"layers.{depth}", layers.shape.heads)
+    known = [
+        graph.node("Gather", tokens, np.int64(0), axis=1),
+        graph.node("ReduceMax", tokens, np.array([1]), keepdims=0),
+        graph.norm("meaning", "meaning_norm"),
+        graph.norm("static", "static_norm"),
+    ]
+    tuned = graph.linear(graph.gelu(graph.node("Concat", *known, axis=1), "join"), "out")
+    inputs = {"states": TensorProto.INT8, "meaning": TensorProto.FLOAT, "static": TensorProto.FLOAT}
+    scaled = graph.node("Mul", tuned, np.float32(OUTPUT_SCALE))
+    graph.save(path, inputs, {"tuned": (scaled, TensorProto.FLOAT)})
 
 
 def _four_bits(rows: Array) -> tuple[Array, Array]:
