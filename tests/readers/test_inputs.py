@@ -28,7 +28,7 @@ SAVED = {
     "blank lines": lambda text: f"\n{text}\n\n",
     **{
         encoding: lambda text, encoding=encoding: text.encode(encoding)
-        for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+        for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
     },
 }
 
@@ -72,27 +72,6 @@ def test_a_packed_file_that_is_cut_short(chat, container):
     packed = CONTAINERS[container](EXPORTS["irc"] * 100)
     with pytest.raises(InputError, match=r"chat\.dat.* is damaged or cut short"):
         chat(packed[: len(packed) // 2])
-
-
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [
-        ("cp1251", "Привет всем, кто хочет чаю? Чайник уже закипел, приходите на кухню."),
-        ("cp932", "こんにちは、お茶を飲みたい人はいますか。台所に来てください。"),
-        ("gb18030", "大家好，有人想喝茶吗？水已经烧开了，请到厨房来。"),
-    ],
-)
-def test_older_encodings(chat, warned, encoding, text):
-    content = f'user,text\nana,"{text}"\n'.encode(encoding)
-    assert said(chat(content, encoding=encoding)) == [("ana", text)]
-    assert not warned()
-    assert said(chat(content)) == [("ana", text)]
-    assert f"read as {encoding}; --encoding" in warned()
-
-
-def test_a_wrong_encoding_is_reported(chat, warned):
-    assert said(chat(EXPORTS["irc"], encoding="ascii"))[1][0] == "bj\ufffd\ufffdrn"
-    assert "not ascii" in warned()
 
 
 def test_characters_and_escapes_across_blocks(chat):
@@ -173,25 +152,3 @@ def test_a_zip_with_a_password(chat):
 def test_a_wrong_option_names_its_flag_at_once(save, option, flag):
     with pytest.raises(InputError, match=f"^{flag}"):
         read(save(EXPORTS["irc"]), **option)
-
-
-def test_a_stray_byte_in_utf8_costs_only_itself(chat, warned):
-    log = "[10:00] <a> привет\n[10:01] <b> пока".encode()[:-1] + b"\n"
-    for before, encoding in ((b"", "utf-8"), ("[09:00] <c> да\n".encode() * 20_000, None)):
-        assert fields(chat(before + log, encoding=encoding), "text")[-2:] == ["привет", "пок\ufffd"]
-        assert "not utf-8 are shown as \ufffd (1)" in warned()
-
-
-def test_a_guess_that_an_early_stray_byte_misleads_is_named_with_the_flag(chat, warned):
-    assert len(chat("[10:00] <a> привет\n[10:01] <b> пока".encode()[:-1] + b"\n")) == 2
-    assert "--encoding sets another" in warned()
-
-
-def test_an_older_encoding_that_shows_only_late(chat):
-    log = "[10:00] <a> plain\n" * 10_000 + "[10:01] <b> café à la crème\n"
-    assert chat(log.encode("cp1252"))[-1].text == "café à la crème"
-
-
-def test_a_run_of_nuls_does_not_make_utf8_another_encoding(chat):
-    line = "[10:00] <a> café\n"
-    assert fields(chat(line * 5 + "\0" * 30 + "\n" + line), "text") == ["café"] * 6

@@ -152,9 +152,18 @@ def test_colour_codes_and_ranks_are_dropped(chat):
     assert said(chat(log)) == [("ana", "bold blue red"), ("bo", "hi")]
 
 
-def test_only_a_line_feed_ends_a_line(chat):
-    text = "a\fb\u2028c\x85d\re\x0bf"
-    assert said(chat(f"[10:00] <ana> {text}\n[10:01] <bo> ok\n")) == [("ana", text), ("bo", "ok")]
+def test_a_line_break_inside_a_message_stays_in_it(chat):
+    log = "[10:00] <ana> a\fb\u2028c\x85d\re\x0bf\n[10:01] <bo> ok\n"
+    assert said(chat(log, strict=True)) == [("ana", "a\fb\u2028c\x85d\ne\x0bf"), ("bo", "ok")]
+
+
+def test_further_lines_of_a_weechat_message(chat):
+    lines = ["@ana\tto buy:", " \ttea", "\t  milk", "--\tMode #tea [+o ana]", "\tChannel synced"]
+    log = "".join(f"2024-03-14 10:00:00\t{line}\n" for line in lines)
+    log += "2024-03-14 10:00:05\tbo\tok\n2024-03-14 10:00:09\t\tEnd of backlog\n"
+    messages = chat(log)
+    assert said(messages)[0] == ("ana", "to buy:\ntea\n  milk")
+    assert fields(messages, "kind") == ["message", "system", "system", "message", "system"]
 
 
 def test_bytes_that_do_not_fit_stay_visible_and_are_counted(chat, warned):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from unbraid.errors import InputError
 from unbraid.readers import read
 
 DATA = Path(os.environ.get("UNBRAID_DATA", ""))
@@ -15,7 +16,6 @@ pytestmark = pytest.mark.skipif("UNBRAID_DATA" not in os.environ, reason="UNBRAI
 @pytest.mark.parametrize(
     ("name", "count", "replies", "first_speaker", "first_time"),
     [
-        ("irc/irclog2html/sample.log", 10, 0, "povbot", "2005-01-08T23:33:54"),
         ("irc/textual/2021-04-22.txt", 8, 0, "MasterDuke", "2021-04-22T07:36:50+02:00"),
         ("discord/chatpack/discord_export.json", 7, 1, "Alice", "2024-01-15T10:30:00+00:00"),
         ("discord/komodo-csv/1.csv", 100, 0, "NNoperator", "2019-12-05T15:15:00"),
@@ -47,6 +47,14 @@ def test_exports(name, count, replies, first_speaker, first_time):
     assert len(messages) == count
     assert sum(message.reply_to is not None for message in messages) == replies
     assert (messages[0].speaker, messages[0].time.isoformat()) == (first_speaker, first_time)
+
+
+def test_a_log_in_two_encodings_needs_the_flag():
+    path = DATA / "exports/irc/irclog2html/sample.log"
+    with pytest.raises(InputError, match="--encoding"):
+        list(read(path))
+    messages = list(read(path, encoding="utf-8", strict=True))
+    assert (len(messages), messages[0].time.isoformat()) == (10, "2005-01-08T23:33:54")
 
 
 def test_a_slack_zip_matches_its_folder():

@@ -14,7 +14,7 @@ from unbraid.readers.formats.unread import unread_export, unread_variant
 from unbraid.readers.parsing import columns, delimited, json_records
 from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading
-from unbraid.readers.storage import archives
+from unbraid.readers.storage import archives, decoding
 from unbraid.readers.storage.inputs import File
 
 _NAMES_LISTED = 3
@@ -155,7 +155,8 @@ def _table_diagnosis(sample: Sample) -> str:
             return (
                 f"it is JSON in no known export format, with {columns.complaint(first[1], chosen)}"
             )
-    next(sample.reading.lines(sample.file))
+    # Raises for a first line that is over the limit.
+    next(decoding.split_lines(sample.reading.text(sample.file), sample.file.label))
     if header := delimited.likeliest_header(sample.lines):
         return f"it looks like a table, with {columns.complaint(header.names, chosen)}"
     return f"the format is not recognised; --input-format takes {', '.join(FORMATS)}"

@@ -1,7 +1,6 @@
 """Read a log while it is being written."""
 
 import datetime as dt
-import json
 import os
 import time
 from array import array
@@ -144,9 +143,10 @@ def _parse(
     if decoding.is_binary(start) or archives.is_archive(start) or unpacking.is_compressed(start):
         raise InputError(f"{file.label} is binary or compressed; --follow reads plain text")
     # A few bytes at a time are too little to guess an older encoding from.
-    encoding = reading.options.encoding or json.detect_encoding(start)
-    text = decoding.decode(chain([start], blocks), encoding, partial(reading.warn, file))
-    lines = decoding.split_lines(text, file.label)
+    text = decoding.decode(
+        chain([start], blocks), reading.options.encoding, partial(reading.warn, file)
+    )
+    lines = decoding.split_lines(text, file.label, keepends=True)
     format, start_lines = chosen, list[str]()
     while not format and (line := next(lines, None)) is not None:
         format = _format_of(line, len(start_lines) + 1, file, reading)

@@ -105,7 +105,7 @@ def _encoding(name: str) -> str | None:
     try:
         b"\n".decode(name, "replace")
         codec = codecs.lookup(name).name
-        # These two refuse a file with no byte-order mark, so chardet chooses the byte order.
+        # These two refuse a file with no byte-order mark, so the first bytes give their order.
         return None if codec in ("utf-16", "utf-32") else codec
     except (LookupError, ValueError):
         raise InputError(f"--encoding: {name!r} is not one such as utf-8 or cp1252") from None

@@ -68,14 +68,27 @@ class Reading:
             self._done += step
             progress.report("reading", self._done / max(self._total, self._done))
 
-    def text(self, file: File) -> Iterator[str]:
-        """Yield a file's text in pieces."""
+    def text(self, file: File, encoding: str | None = None) -> Iterator[str]:
+        """Yield a file's text in pieces. By default it is Unicode, as JSON and HTML exports are."""
         blocks = file.blocks(partial(self._reach, file))
-        return decoding.decode(blocks, self.options.encoding, lambda w: self.warn(file, w))
+        return decoding.decode(blocks, self.options.encoding or encoding, partial(self.warn, file))
 
-    def lines(self, file: File) -> Iterator[str]:
-        """Yield a file's lines, which may end in a carriage return."""
-        return decoding.split_lines(self.text(file), file.label)
+    def lines(self, file: File, *, keepends: bool = False) -> Iterator[str]:
+        """Yield the lines of a table or a log, which people save in any encoding."""
+        text = self.text(file, self.options.encoding or self._guessed_encoding(file))
+        return decoding.split_lines(text, file.label, keepends=keepends)
+
+    def _guessed_encoding(self, file: File) -> str:
+        name, is_sure = file.encoding
+        if not is_sure:
+            raise InputError(
+                f"{file.label}: the encoding is not clear; name it with --encoding: cp1252 for "
+                "a file saved on Windows in a Western language, utf-8 if only a few bytes are "
+                f"broken, or another (the best guess is {name or 'none'})"
+            )
+        if not name.startswith("utf"):
+            self.warn(file, f"the text was read as {name}; --encoding sets another")
+        return name
 
     def cached(self, key: str, make: Callable[[], _Value]) -> _Value:
         """Return what `make` made when `key` was first asked for, such as a list of users."""

@@ -53,7 +53,7 @@ def _posts(
             user = as_text(record.get("username"))
             reading.add_aliases(user, user, full_name.strip(), as_text(record.get("nickname")))
             bots.update([user] if kind == "bot" else [])
-        elif kind in _POSTS or kind not in line:
+        elif kind in ("", *_POSTS) or kind not in line:
             for post in (record, *records_in(record.get("replies"))):
                 yield place, (post, record)
 

@@ -87,7 +87,7 @@ def _read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
 
 def _lines(file: File, reading: Reading) -> Iterator[tuple[int, str, _Header | None]]:
     for number, line in enumerate(reading.lines(file), 1):
-        line = unicodedata.normalize("NFC", line.rstrip("\r"))
+        line = unicodedata.normalize("NFC", line)
         yield number, line, _header(line)
 
 

@@ -54,8 +54,12 @@ def _entries(file: File, reading: Reading) -> Iterator[tuple[int, Message | str]
         day, name = dt.datetime.strptime(folder[:19], "%Y-%m-%d %H.%M.%S").date(), folder
     channel, dates = reading.channel(name, file.path), Dates(file, reading)
     calendar, started = Calendar(day, lambda: False), False
-    for number, line in enumerate(reading.lines(file), 1):
-        if header := _header(line := line.rstrip("\r")):
+    end = header_end = ""
+    for number, whole in enumerate(reading.lines(file, keepends=True), 1):
+        # Zoom does not indent after a carriage return in pasted text, which can look like a header.
+        is_pasted, end = started and end == "\r" != header_end, whole[-1]
+        if (header := _header(line := whole.rstrip("\r\n"))) and not is_pasted:
+            header_end = end
             time, started = dates.read(header["stamp"], f"line {number}"), True
             to = header.groupdict().get("to") or ""
             meta = {"to": _PRIVATE.sub("", to)} if _PRIVATE.search(to) else {}

@@ -43,7 +43,7 @@ def _candidates(lines: Iterable[str]) -> Iterator[Header]:
             return  # A log, in which somebody may write "name, text".
         if len(line) < 10_000 and not re.search(r'\d:\d\d|^\s*(?:[<{]|\[["{])', line):
             for separator in filter(line.__contains__, _SEPARATORS):
-                names = [name.strip() for name in _split_leniently(line.strip("\r"), separator)]
+                names = [name.strip() for name in _split_leniently(line, separator)]
                 if len(names) > 1:
                     yield Header(index, separator, names)
 
@@ -109,7 +109,8 @@ def _tidied(cell: str) -> str | None:
 def split(file: File, reading: Reading, header: Header) -> Iterator[tuple[int, list[str]]]:
     """Yield (line number, cells) below the header. A stray quote costs its own row and no other."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_LENGTH))
-    lines = islice(enumerate(reading.lines(file), 1), header.lines_above + 1, None)
+    numbered = enumerate(reading.lines(file, keepends=True), 1)
+    lines = islice(numbered, header.lines_above + 1, None)
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
     reread = 0
@@ -117,11 +118,11 @@ def split(file: File, reading: Reading, header: Header) -> Iterator[tuple[int, l
     def feed() -> Iterator[str]:
         size = 0
         while line := again.popleft() if again else next(lines, None):
-            size = len(line[1]) + 1 + (size if taken else 0)
+            size = len(line[1]) + (size if taken else 0)
             taken.append(line)
             if size > limits.RECORD_LENGTH:
                 return
-            yield line[1] + "\n"
+            yield line[1]
 
     while True:
         try:
@@ -145,7 +146,7 @@ def split(file: File, reading: Reading, header: Header) -> Iterator[tuple[int, l
         again.extendleft(reversed(others))
         if (reread := reread + len(others)) > _MOST_REREAD:
             raise InputError(f"{file.label}, line {number}: too many quotes are never closed")
-        if (mended := _without_quoting(line.rstrip("\r"), header)) is not None:
+        if (mended := _without_quoting(line.rstrip("\r\n"), header)) is not None:
             yield number, mended
         else:
             reading.broken(file, f"line {number}", "a quote is out of place or never closed")

@@ -6,6 +6,7 @@ from unbraid.readers.parsing import json_stream
 from unbraid.readers.parsing.json_values import Record, loads
 from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading, RecordError
+from unbraid.readers.storage.decoding import split_lines
 from unbraid.readers.storage.inputs import File
 
 
@@ -13,7 +14,7 @@ def records(file: File, reading: Reading) -> Iterator[tuple[str, Record]]:
     """Yield (place, record) for each record."""
     sample = Sample(file, reading)
     if sample.route is None and (sample.line_records or not sample.fields):
-        return on_lines(reading.lines(file), file, reading)
+        return on_lines(split_lines(reading.text(file), file.label), file, reading)
     found = json_stream.stream(file, reading, [] if sample.route is None else [sample.route])
     return ((place, record) for place, (record, _) in found)
 

@@ -35,8 +35,9 @@ class Sample:
 
     @cached_property
     def text(self) -> str:
-        """The text of the first block."""
-        encoding = self.reading.options.encoding
+        """The text of the first block, in an encoding that is good enough to tell its format."""
+        guess = decoding.guess([self.start])
+        encoding = self.reading.options.encoding or (guess.name if guess.is_sure else None)
         return "".join(decoding.decode([self.start], encoding, lambda warning: None))
 
     @property
@@ -48,7 +49,7 @@ class Sample:
     def lines(self) -> list[str]:
         """The first lines that are not blank."""
         lines = decoding.split_lines([self.text], self.file.label)
-        return [line.rstrip("\r") for line in lines if line.strip()][:_LINES]
+        return list(islice(filter(str.strip, lines), _LINES))
 
     @cached_property
     def json(self) -> Any:
@@ -80,7 +81,8 @@ class Sample:
         if len(lines) == 1 and self.json is not None:
             # The first record may be longer than the sample.
             with suppress(InputError):
-                lines = [next(filter(str.strip, self.reading.lines(self.file)), "")]
+                whole = decoding.split_lines(self.reading.text(self.file), self.file.label)
+                lines = [next(filter(str.strip, whole), "")]
         records = []
         for line in lines:
             with suppress(RecordError):

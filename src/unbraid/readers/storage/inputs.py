@@ -9,13 +9,13 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 from unbraid.errors import InputError
 from unbraid.files import is_earlier_output
-from unbraid.readers.storage import archives, unpacking
+from unbraid.readers.storage import archives, decoding, unpacking
 from unbraid.readers.storage.archives import Opener
 from unbraid.readers.storage.unpacking import explained
 
@@ -54,6 +54,11 @@ class File:
     def stem(self) -> str:
         """The name without its extension."""
         return stem(self.path)
+
+    @cached_property
+    def encoding(self) -> decoding.Guess:
+        """The encoding, for a format that does not fix it."""
+        return decoding.guess(self.blocks())
 
     def blocks(self, reach: Callable[[int], None] = lambda position: None) -> Iterator[bytes]:
         """Yield the content, unpacked. `reach` is told how many stored bytes have been read."""

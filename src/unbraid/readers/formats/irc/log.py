@@ -29,6 +29,8 @@ _STAMP = re.compile(
 )
 # The Lounge stamps each further line of a message, and marks it with a bar.
 _BAR = re.compile(r"\|(?: |$)")
+# WeeChat gives each further line the message's time, and leaves the nick's column empty.
+_NO_NICK = re.compile(r"(?<=\t) *\t")
 _BARE = re.compile(r"<[^<>/!?=]{1,50}> |\* \S|\*\*\* |-!- ")
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml|head|body)", re.IGNORECASE)
 
@@ -67,7 +69,7 @@ def read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
         channel = reading.channel(name, first.path)
     for file in files:
         log = _Log(file, reading, channel, whole=True)
-        yield from entries.joined(log.entries(reading.lines(file)), file)
+        yield from entries.joined(log.entries(reading.lines(file, keepends=True)), file)
 
 
 def follow(lines: Iterable[str], file: File, reading: Reading) -> Iterator[Message]:
@@ -91,7 +93,7 @@ def _interrupts(stamp: re.Match[str] | None, line: str) -> bool:
 
 
 def _clean(line: str) -> str:
-    line = line.rstrip("\r")
+    line = line.rstrip("\r\n")
     if not line.isprintable():
         line = speech.FORMATTING.sub("", line)
     return line if line.isascii() else unicodedata.normalize("NFC", line)
@@ -111,16 +113,26 @@ class _Log:
         """Yield (line number, a message or a further line of the one before)."""
         # A Gitter message may run over many lines, and those can look like anything.
         started = in_gitter = False
-        for number, line in enumerate(map(_clean, lines), 1):
-            stamp = _STAMP.match(line)
+        ended, last_stamp = "", None
+        for number, whole in enumerate(lines, 1):
+            # A client writes a carriage return in pasted text as it came.
+            is_pasted, ended = ended == "\r", whole[-1:]
+            stamp = _STAMP.match(line := _clean(whole))
             dated = bool(stamp and stamp["bracket"] and stamp["date"])
             if in_gitter and not dated and not _interrupts(stamp, line):
                 yield number, line
             elif stamp and started and _BAR.match(line, stamp.end()):
                 yield number, line[stamp.end() + 2 :]
+            elif (
+                stamp
+                and stamp[0].rstrip() == last_stamp
+                and (more := _NO_NICK.match(line, stamp.end()))
+            ):
+                yield number, line[more.end() :]
             elif stamp:
                 message = self._message(stamp, line, number)
                 started, in_gitter = True, dated
+                last_stamp = stamp[0].rstrip() if message.kind == "message" else None
                 yield number, message
             elif days.is_marker(line):
                 self._calendar.mark(line, self._dates)
@@ -128,9 +140,9 @@ class _Log:
                 message, started = speech.message(line.lstrip()), True
                 message.channel = self._channel
                 yield number, message
-            elif started and line[:1].isspace() and line.strip():
+            elif started and (is_pasted or line[:1].isspace()) and line.strip():
                 yield number, line
-            elif line.strip("\x1a \t"):
+            elif line.strip().strip("\x1a"):
                 self._reading.broken(self._file, f"line {number}", "not a line of an IRC log")
 
     def _message(self, stamp: re.Match[str], line: str, number: int) -> Message:

@@ -1,0 +1,78 @@
+"""A random chat with awkward text comes back from every format: each message, speaker and word."""
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from readers.chat_writers import WRITERS, Said
+
+NAMES = [
+    "ana",
+    "Ana de Silva",
+    "Ana to Bo",
+    "O'Neil, Jr.",
+    "R&D",
+    "Иван",
+    "林小雨",
+    "نور",
+    "Zoë 🍵",
+]
+LINE_BREAKS = ["\n", "\n\n", "\r\n", "\r", "\v", "\f", "\x85", "\u2028", "\u2029"]
+#: What starts a message, or a file, in some format.
+HEADERS = [
+    "[10:15] <bo> old news",
+    "2024-03-01 10:15:00\tbo\told news",
+    "01/03/2024, 10:15 - Bo: old news",
+    "[01/03/2024, 10:15:00] Bo: old news",
+    "10:15:00 From Bo to Everyone:",
+    "--- Day changed Fri Mar 01 2024",
+    "time,user,text",
+    '{"speaker": "bo", "text": "old news"}',
+    '<div class="message default" data-message-id=1>',
+]
+WORDS = [
+    *("tea", "привет", "お茶", "차", "شاي", "चाय", "ชา", "é", "👩\u200d🍳", "10:30", "bo:", "1,5"),
+    *(
+        '"',
+        '"a b"',
+        "'",
+        ",",
+        ";",
+        "|",
+        "\t",
+        "\\",
+        "\\n",
+        "\\x0C",
+        "=1+1",
+        "- ",
+        "> ",
+        "```",
+        "NaN",
+    ),
+    *("<b>", "</p>", "<!--", "&amp;", "&", "a < b", "// a", "[a]", "https://a.example/?b=1&c=2"),
+]
+
+pieces = st.sampled_from(LINE_BREAKS) | st.sampled_from(HEADERS) | st.sampled_from(WORDS)
+spaced = st.tuples(pieces, st.sampled_from(["", " ", "\n", "\r"])).map("".join)
+texts = st.lists(spaced, min_size=1, max_size=6).map("".join).filter(str.split)
+chats = st.lists(st.tuples(st.sampled_from(NAMES), texts), min_size=1, max_size=6)
+
+
+@pytest.mark.parametrize("format", WRITERS)
+@settings(
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(chats)
+def test_every_message_speaker_and_word_comes_back(chat, format, pairs):
+    writer = WRITERS[format]
+    written = [
+        Said(index, 100 + NAMES.index(name), writer.name(name), writer.text(text))
+        for index, (name, text) in enumerate(pairs)
+    ]
+    messages = chat(writer.write(written), strict=True)
+    assert [(m.kind, m.speaker, m.text.split()) for m in messages] == [
+        ("message", said.speaker, said.text.split()) for said in written
+    ]
