@@ -24,7 +24,7 @@ class Line(NamedTuple):
 
 def tidy(line: str) -> str:
     """Undo what copying does to a line: letters taken apart, and spaces that do not break."""
-    return unicodedata.normalize("NFC", line.rstrip("\r").replace("\xa0", " "))
+    return unicodedata.normalize("NFC", line.replace("\xa0", " "))
 
 
 def lines_of(file: File, reading: Reading) -> Iterator[Line]:
