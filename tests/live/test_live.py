@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from chats import braided, links
 
-from unbraid import InputError, Message, Threader
+from unbraid import InputError, Message
 from unbraid.chat.identity import without_links
 from unbraid.live import store as live_store
 
@@ -30,31 +30,53 @@ def test_saved_state_goes_on_exactly(threader, tmp_path):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_state_outlives_a_change_of_model(threader, tmp_path, order):
-    old, new = [threader, Threader.from_pretrained("fast")][::order]
-    live = old.live()
-    live.push(Message("ana", "why is my printer offline?"))
-    live.save(tmp_path / "state")
-    reply = new.live(state=tmp_path / "state").push(Message("bo", "ana: restart the printer"))
-    assert (reply.id, reply.addressee) == ("1", "ana")
+def test_state_opens_whole_under_another_model_which_reads_it_again(
+    threader, fast, tmp_path, order
+):
+    old, new = [threader, fast][::order]
+    chat = [message for message in CHAT if message.channel == "other"][:100]
+    with old.live(state=tmp_path / "state", durable=True) as live:
+        first = list(map(live.push, chat[:90]))
+    live, unbroken = new.live(state=tmp_path / "state"), new.live()
+    assert list(map(live.push, chat[:90])) == first
+    assert all(message in live.context(message.id, channel="other") for message in first)
+    for message in chat[:90]:
+        unbroken.push(message)
+    for message in chat[90:]:
+        live.push(message), unbroken.push(message)
+    tables = [each._windows["other"]._channel.table for each in (live, unbroken)]
+    assert tables[0].vectors == pytest.approx(tables[1].vectors)
+    assert tables[0].position.tolist() == tables[1].position.tolist()
 
 
-def test_state_is_bounded_and_a_quiet_channel_keeps_its_share(fast, tmp_path, monkeypatch):
-    for name, value in (("KEPT_IN_ALL", 40), ("KEPT_IN_SCOPE", 10), ("_SWEEP_EVERY", 5)):
+def test_state_is_bounded_and_an_active_channel_keeps_its_share(fast, tmp_path, monkeypatch):
+    for name, value in (("KEPT_IN_ALL", 40), ("KEPT_IN_SCOPE", 10), ("ACTIVE_SCOPES", 2)):
         monkeypatch.setattr(live_store, name, value)
-    live = fast.live(max_channels=2, infer=False)
+    live = fast.live(max_channels=1, infer=False)
     for number in range(5):
         live.push(Message("ana", "hi", channel=f"c{number}"))
     for number in range(250):
         live.push(Message("bo", "more", channel="room", reply_to=number - 1 if number else None))
     live.save(tmp_path / "state")
     with closing(sqlite3.connect(tmp_path / "state")) as saved:
-        tables = "windows", "messages", "ids"
-        sizes = [saved.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables]
-    assert sizes == [2, 43, 86]
+        windows, scopes, messages, ids = (
+            saved.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+            for table in ("windows", "scopes", "messages", "ids")
+        )
+    assert (windows, scopes) == (2, 2)
+    assert 42 <= messages <= 53
+    assert ids <= 3 * messages
     assert [bool(live.context(0, channel=name)) for name in ("c3", "c4")] == [False, True]
-    assert [m.id for m in live.context(249, channel="room")[:2]] == ["0", "209"]
+    thread = [int(message.id) for message in live.context(249, channel="room")]
+    assert thread == [0, *range(252 - messages, 250)]
     assert live.push(Message("cy", "late", channel="room", reply_to=5)).reply_to == "5"
+
+
+def test_answers_are_the_same_with_a_channel_limit_of_2_as_with_256(threader):
+    chats = [braided(40, seed=number, channel=f"c{number}") for number in range(3)]
+    chat = [without_links(message) for turn in zip(*chats, strict=True) for message in turn]
+    few, many = (threader.live(max_channels=n, speakers=["audio"]) for n in (2, 256))
+    assert list(map(few.push, chat)) == list(map(many.push, chat))
 
 
 def test_a_bot_can_be_addressed_before_it_speaks(threader):

@@ -1,8 +1,12 @@
 """Context, retries, edits, deletes, failures and durable state."""
 
 import asyncio
+import os
 import random
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +15,8 @@ from chats import braided, links
 
 from unbraid import InputError, Message, OutputError, Threader
 from unbraid.chat.identity import without_links
-from unbraid.live import is_for
-from unbraid.live import store as live_store
-from unbraid.live import window as live_window
+from unbraid.live import files, is_for, session
+from unbraid.live.entries import Entry
 
 STORED = Path(__file__).parents[1] / "contract" / "format-1"
 CHAT = [without_links(message) for message in braided(60)]
@@ -21,7 +24,7 @@ CHAT = [without_links(message) for message in braided(60)]
 
 @pytest.fixture(autouse=True)
 def frequent_snapshots(monkeypatch):
-    monkeypatch.setattr(live_window, "_SNAPSHOT_EVERY", 16)
+    monkeypatch.setattr(session, "SNAPSHOT_EVERY", 16)
 
 
 @pytest.fixture
@@ -87,25 +90,6 @@ def test_an_edit_gives_the_model_the_new_text(fast):
     assert confidence(old) != pytest.approx(confidence(new), abs=0.05)
 
 
-def test_deleted_and_replaced_text_leaves_the_files(fast, tmp_path, monkeypatch):
-    monkeypatch.setattr(live_store, "KEPT_IN_ALL", 50)
-    rng, live = random.Random(0), fast.live(state=tmp_path / "state", durable=True)
-    standing = []
-    for number in range(150):
-        text = f"<@U{number % 3}> secret{number}x {'padding ' * rng.choice([0, 9, 90, 900])}"
-        meta = {"file": f"secret{number}x"} if number % 2 else {}
-        live.push(Message(f"U{number % 4}", text, id=number, channel=number % 3, meta=meta))
-        standing.append(number)
-        if number > 20 and rng.random() < 0.3:
-            gone = standing.pop(rng.randrange(len(standing)))
-            if gone % 2:
-                assert live.delete(gone, channel=gone % 3)
-            else:
-                assert live.edit(Message("", "oops", id=gone, channel=gone % 3))
-            stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
-            assert [f"secret{n}x".encode() in stored for n in (gone, standing[-1])] == [False, True]
-
-
 @pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
 def test_a_failed_push_changes_nothing(fast, monkeypatch, error):
     def fail(*_):
@@ -151,6 +135,21 @@ def test_durable_state_goes_on_from_any_moment(tmp_path):
     )
 
 
+@pytest.mark.parametrize("model", ["fast", "accurate", None])
+def test_state_of_an_earlier_default_model_opens_whole(tmp_path, model):
+    state = shutil.copy(STORED.with_name("format-2") / "accurate.state", tmp_path)
+    with Threader.from_pretrained(model).live(state=state, durable=True) as live:
+        assert (
+            texts(live.context(0))
+            == "why is my printer offline? ana: is the cable in? bo: yes, it is"
+        )
+        assert texts(live.context("z", channel="idle")) == "is anyone in here?"
+        assert live.push(Message("cy", "dee: it needs memory", id=5)).reply_to == "4"
+        reply = live.push(Message("dee", "cy: how much memory does zfs need?", time=190))
+        assert (reply.id, reply.thread, reply.addressee) == ("6", "4", "cy")
+        assert b"hushed" not in on_disk(tmp_path)
+
+
 def test_format_1_state_becomes_durable(tmp_path):
     threader = Threader.from_pretrained(STORED / "linker")
     state, message = shutil.copy(STORED / "live.state", tmp_path), Message("zed", "hello")
@@ -158,6 +157,88 @@ def test_format_1_state_becomes_durable(tmp_path):
     with threader.live(state=state, durable=True) as live:
         assert live.push(message) == expected
     assert threader.live(state=state).context(expected.id)[-1] == expected
+
+
+def test_an_id_means_the_messages_that_were_pushed_with_it(fast):
+    live = fast.live(infer=False)
+    live.push(Message("ana", "first"))
+    live.push(Message("bo", "second"))
+    assert live.push(Message("cy", "third", id=1)).id == "1~2"
+    assert live.push(Message("ana", "reply", reply_to=1)).reply_to == "1~2"
+    assert [live.delete(1), live.delete(1)] == [True, False]
+    assert [texts(live.context(id)) for id in ("1~1", "1~2")] == ["second", ""]
+    for text in ("older", "newer"):
+        live.push(Message("bo", text, id=7))
+    assert live.delete(7)
+    assert live.context(7) == live.context("7~2") == []
+
+
+def on_disk(folder):
+    return b"".join(path.read_bytes() for path in folder.iterdir())
+
+
+def test_no_copy_of_a_moved_row_outlives_its_delete(tmp_path):
+    """Rows that grow and shrink make SQLite move their neighbours."""
+    rng, store, versions = random.Random(0), files.open_in_place(tmp_path / "state"), {}
+    with store.transaction(erasing=True):
+        for version in range(6_000):
+            serial = max(version // 2 - version % 2 * rng.randrange(100), 0)
+            versions[serial] = version
+            text = f"secret{version}x" + "p" * rng.choice([0, 20, 50, 100, 300, 900])
+            store.put(Entry(serial, "room", None, Message("ana", text)))
+    found = set(map(int, re.findall(rb"secret(\d+)x", on_disk(tmp_path))))
+    assert len(versions) / 2 < len(found)
+    assert found <= set(versions.values())
+
+
+@pytest.mark.parametrize("room", [0, 3_000, 400_000])
+def test_on_a_full_disk_a_delete_is_done_or_can_be_tried_again(fast, tmp_path, room):
+    resource = pytest.importorskip("resource")
+    live = fast.live(state=tmp_path / "state", durable=True)
+    for number in range(12):
+        live.push(Message("ana", f"secret{number}x", id=number))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    size = (tmp_path / "state").stat().st_size
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size + room, limits[1]))
+    try:
+        done = live.delete(3)
+    except OutputError:
+        done = False
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert done == (room > 3_000)
+    assert done or live.delete(3)
+    assert [b"secret%dx" % n in on_disk(tmp_path) for n in (3, 4)] == [False, True]
+    assert live.push(Message("bo", "ana: hello")).addressee == "ana"
+
+
+@pytest.mark.parametrize("name", ["format-1/live.state", "format-2/accurate.state"])
+def test_deleting_what_an_earlier_format_did_not_keep_erases_its_words(fast, tmp_path, name):
+    state = Path(shutil.copy(STORED.parent / name, tmp_path))
+    if name.startswith("format-2"):
+        with closing(sqlite3.connect(state)) as old, old:
+            old.execute("DELETE FROM messages")
+    with fast.live(state=state, durable=True) as live:
+        assert re.search(rb'"word_counts": \{"', on_disk(tmp_path))
+        assert not live.delete(0)
+        assert not re.search(rb'"word_counts": \{"', on_disk(tmp_path))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="permissions are those of POSIX")
+@pytest.mark.parametrize("earlier", ["empty", "format-1", "format-2", "today"])
+def test_state_is_for_its_owner_alone(fast, tmp_path, earlier):
+    state, copy = tmp_path / "state", tmp_path / "copy"
+    if earlier == "today":
+        fast.live().save(state)
+    elif earlier != "empty":
+        shutil.copy(STORED.with_name(earlier) / "live.state", state)
+    for path in (state, copy):
+        path.touch()
+        path.chmod(0o644)
+    with fast.live(state=state, durable=True) as live:
+        live.push(Message("ana", "hello"))
+        live.save(copy)
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
 
 
 def test_state_that_cannot_be_written_or_is_in_use_is_refused_at_the_start(fast, tmp_path):

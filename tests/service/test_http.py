@@ -122,7 +122,7 @@ def test_only_loopback_is_opened_with_no_token(monkeypatch):
 
 
 def test_a_failure_is_logged_without_the_chat(client, monkeypatch, caplog):
-    monkeypatch.setattr(LiveWindow, "link", lambda self, message, _: int(message.text))
+    monkeypatch.setattr(LiveWindow, "link", lambda _, entry, __, answered: int(entry.message.text))
     assert client.post("/v1/messages", json=ASKED).status_code == 500
     assert "ValueError" in caplog.text
     assert "4711" not in caplog.text

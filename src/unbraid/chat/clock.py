@@ -20,7 +20,7 @@ class Clock:
         """Move to `time`, if there is one, and return the seconds elapsed in all."""
         if time is None:
             return self.elapsed
-        before, now = self.latest, _seconds(time)
+        before, now = self.latest, in_seconds(time)
         self.latest = now
         if before is None or (before < _DAY) != (now < _DAY):
             return self.elapsed
@@ -35,7 +35,7 @@ class Clock:
         return self.elapsed
 
 
-def _seconds(time: Moment) -> float:
+def in_seconds(time: Moment) -> float:
     """Return seconds since midnight, or for a dated time since some days before year 1."""
     seconds = time.hour * _HOUR + time.minute * 60 + time.second + time.microsecond / 1e6
     if isinstance(time, dt.time):

@@ -134,15 +134,6 @@ class Roster:
             self.heard //= 2
         return mentions
 
-    def forget(self, text: str, speaker: int) -> None:
-        """Take back the counting of a text's words, whichever of them were names at the time."""
-        for word in {*self.find(text, speaker).words, *split_words(text)}:
-            if self.word_counts.get(word, 0) > 1:
-                self.word_counts[word] -= 1
-            else:
-                self.word_counts.pop(word, None)
-        self.heard = max(self.heard - 1, 0)
-
     def find(self, text: str, speaker: int) -> Mentions:
         """Return what `hear` does, and count nothing."""
         text, tags = self.spell_out_tags(text)

@@ -49,6 +49,7 @@ class Message:
         addressees: The probability that each speaker is addressed, by `speaker_id`. What is
             missing from 1 is the probability that the message is for nobody in particular.
         meant_for: What `is_for` answers in live use, by `speaker_id`. It need not sum to 1.
+        asks: In live use, the probability that it is a question.
         meta: Passed through untouched.
         embedding: The linker's own vector, after `Threader.link(vectors=True)`. No record has it.
     """
@@ -71,6 +72,7 @@ class Message:
     addressee_id: str | None = None
     addressees: dict[str, float] = field(default_factory=dict)
     meant_for: dict[str, float] = field(default_factory=dict)
+    asks: float | None = None
     meta: dict[str, Any] = field(default_factory=dict)
     embedding: Embedding | None = field(default=None, repr=False, compare=False)
 

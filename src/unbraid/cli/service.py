@@ -30,7 +30,7 @@ def serve(
     ] = None,
     max_body: Annotated[int, Option(min=1, metavar="BYTES", help="The largest request.")] = 2**20,
     max_channels: Annotated[
-        int, Option(min=1, metavar="N", help="Forget the longest idle channel beyond N.")
+        int, Option(min=1, metavar="N", help="Channels in memory. Others wait on disk.")
     ] = 256,
     single_thread: o.SingleThread = False,
     max_gap: o.MaxGap = None,

@@ -175,7 +175,7 @@ def describe(
         return None
     mentions = find_mentions(text, known)
     call = None if mentions and mentions[0].leads else _CALL.match(text)
-    past = [each for each in reversed(recent) if each.kind != "system"]
+    past = [each for each in reversed(recent[-N_RECENT:]) if each.kind != "system"]
     mine = [n for n, each in enumerate(past) if each.speaker_id == me]
     cues, phrases, called = [], list[str](), []
     for who in known:

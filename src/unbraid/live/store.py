@@ -1,246 +1,215 @@
-"""Live state, as one SQLite database. Each change is a transaction, so it is whole or absent.
+"""The tables of live state, and all the SQL that reads and changes them."""
 
-The tables are format 2 of live state. Format 1 was a gzipped JSON document, which is imported.
-"""
-
-import gzip
 import json
-import os
-import re
 import sqlite3
 import weakref
-import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from unbraid.errors import InputError, OutputError
-from unbraid.files import replacing
+from unbraid.chat import Message
+from unbraid.chat.database import sqlite_errors
+from unbraid.live.entries import Change, Entry, Step, to_json
 
-#: A message stays while it is among the latest of all, or among the latest of its scope.
-KEPT_IN_ALL, KEPT_IN_SCOPE = 50_000, 500
-#: What reading a damaged snapshot or format 1 document may raise.
-DAMAGE = AttributeError, EOFError, KeyError, TypeError, ValueError, zlib.error
+#: A message stays while it is among the latest of all, or among the latest of an active scope.
+KEPT_IN_ALL, KEPT_IN_SCOPE, ACTIVE_SCOPES = 50_000, 500, 256
+VERSION, APPLICATION = 3, int.from_bytes(b"unbr")
 
-_VERSION = 2
-_APPLICATION = int.from_bytes(b"unbr")
-_SWEEP_EVERY = 256
-# A scope is a channel, or one topic of it. It is NULL in the rows of one that has been forgotten.
-# A serial counts the pushes to all channels. `LiveThreader` and `LiveWindow` explain the rest.
-_SCHEMA = f"""
-    PRAGMA application_id = {_APPLICATION};
-    PRAGMA user_version = {_VERSION};
+# Old messages go in batches, once there are this many times as many as must be kept.
+_SLACK = 1.25
+# When SQLite moves a row it may leave a copy behind, which no later delete reaches. It never moves
+# the part of a row that overflows its page, so a page of spaces goes before all chat text.
+_PAGE = 512
+# `messages` has the fields of `Entry`, and `ids` the notes of the identifier and the resolver.
+# A window is `untraced` if it may hold the words of messages that an older format did not keep.
+SCHEMA = f"""
+    PRAGMA page_size = {_PAGE};
+    PRAGMA application_id = {APPLICATION};
+    PRAGMA user_version = {VERSION};
     CREATE TABLE messages (
-        serial INTEGER PRIMARY KEY, scope, channel, id, given_id, thread, record, step, change);
-    CREATE INDEX messages_by_id ON messages (channel, given_id);
-    CREATE INDEX messages_by_thread ON messages (channel, thread);
+        serial INTEGER PRIMARY KEY, scope, given_id, channel, id, parent, thread, change,
+        step, record);
     CREATE INDEX messages_by_scope ON messages (scope);
-    CREATE TABLE ids (key PRIMARY KEY, scope, serial, value) WITHOUT ROWID;
+    CREATE INDEX messages_by_given_id ON messages (channel, given_id);
+    CREATE INDEX messages_by_id ON messages (channel, id);
+    CREATE INDEX messages_by_parent ON messages (channel, parent);
+    CREATE INDEX messages_by_thread ON messages (channel, thread);
+    CREATE TABLE ids (key PRIMARY KEY, scope, serial, value);
     CREATE INDEX ids_by_scope ON ids (scope, serial);
-    CREATE TABLE windows (scope PRIMARY KEY, serial, snapshot);
+    CREATE TABLE scopes (latest INTEGER PRIMARY KEY, scope UNIQUE);
+    CREATE TABLE windows (scope PRIMARY KEY, serial, untraced, snapshot);
     CREATE TABLE people (person, name, UNIQUE (person, name));
 """
 
 
 class LiveStore:
-    """The database. It is also the `Store` in which the identifier and the resolver keep ids.
-
-    Args:
-        path: Saved state to start from.
-        durable: Whether to work in that file, which need not exist yet, and not in a copy.
+    """An open state. It is also the `Store` in which the identifier and the resolver keep ids.
 
     Attributes:
+        path: The file that it works in, or None for a temporary one.
         scope, serial: Those of the message that is being pushed.
     """
 
-    def __init__(self, path: Path | None, *, durable: bool) -> None:
-        self.scope, self.serial, self._path = "", 0, path if durable else None
-        if self._path is None:
-            self._database = _connect("") if path is None else _copy_of(path)
-        else:
-            self._database = _open_in_place(self._path)
-        self.close = weakref.finalize(self, self._database.close)
-        if path is None:
-            self._database.executescript(_SCHEMA)
-        self._database.execute("PRAGMA secure_delete = ON")
+    def __init__(self, database: sqlite3.Connection, path: Path | None = None) -> None:
+        self.database, self.path, self.serial = database, path, 0
+        self.scope: str | None = None
+        self.close = weakref.finalize(self, database.close)
+        database.execute("PRAGMA secure_delete = ON")
 
-    def run(self, statement: str, *values: object) -> sqlite3.Cursor:
-        return _run(self._database, statement, *values)
+    @contextmanager
+    def transaction(self, *, erasing: bool = False) -> Iterator[None]:
+        """Make the changes whole or not at all. With `erasing`, what they replace leaves the disk.
+
+        The write-ahead log keeps old pages, and emptying it afterwards could fail on a full disk.
+        So an erasing transaction empties it first, and uses a journal that its commit truncates.
+        """
+        journalled = erasing and self.path is not None
+        with sqlite_errors(f"cannot write {self.path or 'live state'}"):
+            try:
+                if journalled:
+                    self._run("PRAGMA wal_checkpoint(TRUNCATE)")
+                    self._run("PRAGMA journal_mode = TRUNCATE")
+                with self.database:
+                    self._run("BEGIN")
+                    yield
+            finally:
+                if journalled:
+                    with suppress(sqlite3.Error):  # The journal is as safe, and only slower.
+                        self._run("PRAGMA journal_mode = WAL")
+                        Path(f"{self.path}-journal").unlink(missing_ok=True)
 
     def get(self, key: str) -> Any:
-        row = self.run("SELECT value FROM ids WHERE key = ?", key).fetchone()
-        return json.loads(row[0]) if row else None
+        return json.loads(self._one("SELECT value FROM ids WHERE key = ?", key) or "null")
 
     def __setitem__(self, key: str, value: Any) -> None:
         row = key, self.scope, self.serial, json.dumps(value)
-        self.run("REPLACE INTO ids VALUES (?, ?, ?, ?)", *row)
+        self._run("REPLACE INTO ids VALUES (?, ?, ?, ?)", *row)
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._explained(), self._database:
-            self.run("BEGIN")
-            yield
+    def rewrite_notes(self, prefix: str, rewrite: Callable[[Any], Any]) -> bool:
+        """Rewrite the values whose keys open so, the oldest first. Return whether any changed."""
+        query = "SELECT key, value FROM ids WHERE instr(key, ?) = 1 ORDER BY serial"
+        before = self.database.total_changes
+        for key, value in self._run(query, prefix).fetchall():
+            new = json.dumps(rewrite(json.loads(value)))
+            self._run("UPDATE ids SET value = ?1 WHERE key = ?2 AND value != ?1", new, key)
+        return self.database.total_changes > before
 
     def next_serial(self) -> int:
-        return self.run("SELECT coalesce(max(serial), 0) + 1 FROM messages").fetchone()[0]
+        return (self._one("SELECT max(serial) FROM messages") or 0) + 1
+
+    def put(self, entry: Entry) -> None:
+        """Add a message, or replace the one with its serial."""
+        message, step = entry.message, entry.step and json.dumps(entry.step)
+        links = message.channel, message.id, message.reply_to, message.thread
+        row = entry.serial, entry.scope, entry.given_id, *links, entry.change, step
+        record = " " * _PAGE + to_json(message)
+        self._run("REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row, record)
+
+    def with_id(self, channel: str | None, id: str | None) -> list[Entry]:
+        return list(self._entries("channel = ? AND id = ?", channel, id))
+
+    def pushed_as(self, channel: str | None, id: str | None) -> list[Entry]:
+        return list(self._entries("channel = ? AND given_id = ? ORDER BY serial", channel, id))
+
+    def thread(self, channel: str | None, thread: str | None, order: str) -> Iterator[Entry]:
+        """Yield a thread's messages that are not deleted, with `order` as `ASC` or `DESC`."""
+        condition = f"channel = ? AND thread = ? AND change != ? ORDER BY serial {order}"
+        return self._entries(condition, channel, thread, Change.DELETED)
+
+    def seen(self, scope: str, *, after: int = 0, before: int = 2**62) -> Iterator[Entry]:
+        """Yield the messages that a scope's window has seen, the latest first."""
+        condition = "scope = ? AND serial > ? AND serial < ? AND step NOTNULL ORDER BY serial DESC"
+        return self._entries(condition, scope, after, before)
+
+    def descendants(self, channel: str | None, id: str | None) -> set[str]:
+        """Return the ids of the messages that descend from this one, or whose thread it names."""
+        query = """WITH RECURSIVE below (id) AS (
+            SELECT id FROM messages WHERE channel = ?1 AND thread = ?2
+            UNION SELECT id FROM messages WHERE channel = ?1 AND parent = ?2
+            UNION SELECT messages.id FROM below CROSS JOIN messages
+                ON channel = ?1 AND parent = below.id) SELECT id FROM below"""
+        return {as_text(each) for (each,) in self._run(query, channel, id)}
+
+    def snapshot(self, scope: str) -> tuple[int, bool, bytes | None]:
+        """Return the last serial that the scope's snapshot has seen, `untraced` and its JSON."""
+        query = "SELECT serial, untraced, snapshot FROM windows WHERE scope = ?"
+        return self._run(query, scope).fetchone() or (0, False, None)
+
+    def put_snapshot(self, scope: str, serial: int, untraced: bool, snapshot: str) -> None:
+        row = scope, serial, untraced, " " * _PAGE + snapshot
+        self._run("REPLACE INTO windows VALUES (?, ?, ?, ?)", *row)
+
+    def touch(self, scope: str, serial: int) -> None:
+        self._run("REPLACE INTO scopes VALUES (?, ?)", serial, scope)
 
     def scopes(self) -> list[str]:
-        """Return those that are remembered, the longest idle first."""
-        latest = "SELECT max(serial) FROM messages WHERE scope = windows.scope"
-        rows = self.run(f"SELECT scope FROM windows ORDER BY ({latest}), rowid")
-        return [as_text(scope) for (scope,) in rows]
+        return [as_text(scope) for (scope,) in self._run("SELECT scope FROM scopes")]
 
-    def forget(self, scope: str) -> None:
-        """Drop a scope's window. Its messages stay until they are too old."""
-        self.run("DELETE FROM windows WHERE scope = ?", scope)
-        for table in ("messages", "ids"):
-            self.run(f"UPDATE {table} SET scope = NULL WHERE scope = ?", scope)
+    def untraced(self, channel: str) -> list[str]:
+        """Return the scopes of a channel whose windows are untraced."""
+        query = "SELECT scope FROM windows WHERE scope >= ? AND scope < ? AND untraced"
+        return [as_text(scope) for (scope,) in self._run(query, channel, f"{channel}\1")]
 
-    def sweep(self) -> None:
-        """Now and then, drop old messages and ids. A thread's opening goes after its replies."""
-        if self.serial % _SWEEP_EVERY or (limit := self.serial - KEPT_IN_ALL) <= 0:
+    def expired(self, n_active: int) -> Iterator[tuple[str, int]]:
+        """Yield the scopes whose old messages are due to go, with the first serial that each keeps.
+
+        It is asked after each push. So it need only look at one scope that has nothing to keep,
+        and at the scope of the one message that has just become overdue.
+        """
+        horizon, overdue = self.serial - KEPT_IN_ALL, self.serial - int(KEPT_IN_ALL * _SLACK)
+        if horizon <= 0:
             return
-        latest = "SELECT serial FROM messages WHERE scope = ? ORDER BY serial DESC LIMIT 1 OFFSET ?"
-        horizons: dict[str | None, int] = {None: limit}
-        for scope in self.scopes():
-            if row := self.run(latest, scope, KEPT_IN_SCOPE - 1).fetchone():
-                horizons[scope] = min(limit, row[0])
-        for pair in horizons.items():
-            self.run("DELETE FROM ids WHERE scope IS ? AND serial < ?", *pair)
-            self.run(
-                """DELETE FROM messages AS old WHERE scope IS ?1 AND serial < ?2 AND NOT EXISTS (
-                    SELECT 1 FROM messages WHERE old.id = old.thread
-                    AND channel = old.channel AND thread = old.thread AND serial >= ?2)""",
-                *pair,
-            )
+        query = "SELECT min(latest) FROM (SELECT latest FROM scopes ORDER BY latest DESC LIMIT ?)"
+        active = self._one(query, max(n_active, ACTIVE_SCOPES))
+        if scope := self._one("SELECT scope FROM scopes WHERE latest < ?", min(active, horizon)):
+            yield as_text(scope), horizon
+        if scope := self._one("SELECT scope FROM messages WHERE serial = ?", overdue):
+            query = "SELECT serial FROM messages WHERE scope = ? ORDER BY serial DESC LIMIT ?, 1"
+            if not self.has_any(scope, active):
+                yield as_text(scope), horizon
+            elif self._one(query, scope, int(KEPT_IN_SCOPE * _SLACK)):
+                yield as_text(scope), min(horizon, self._one(query, scope, KEPT_IN_SCOPE - 1))
 
-    def purge(self) -> None:
-        """Empty the write-ahead log, which still has the pages that were written over."""
-        with self._explained():
-            self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+    def has_any(self, scope: str, since: int) -> bool:
+        return bool(self._one("SELECT 1 FROM scopes WHERE scope = ? AND latest >= ?", scope, since))
 
-    def save(self, path: Path) -> None:
-        if self._path and path.exists() and path.samefile(self._path):
-            self.purge()
-        else:
-            _write(self._database, path)
+    def drop(self, scope: str, first_kept: int) -> None:
+        """Drop a scope's older messages, but for the openings of later ones' threads."""
+        old = "scope = ?1 AND serial < ?2"
+        replies = """SELECT 1 FROM messages INDEXED BY messages_by_thread
+            WHERE channel = old.channel AND thread = old.id AND scope = ?1 AND serial >= ?2"""
+        for statement in (
+            f"DELETE FROM messages AS old WHERE {old} AND NOT EXISTS ({replies})",
+            f"DELETE FROM ids WHERE {old} AND serial NOT IN (SELECT serial FROM messages)",
+            "DELETE FROM ids WHERE scope ISNULL AND serial < ?2",
+            "DELETE FROM scopes WHERE scope = ?1 AND latest < ?2",
+        ):
+            self._run(statement, scope, first_kept)
+        if not self.has_any(scope, first_kept):
+            self._run("DELETE FROM windows WHERE scope = ?", scope)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise OutputError(f"cannot write {self._path or 'live state'}: {error}") from error
+    def people(self) -> list[tuple[str, str]]:
+        rows = self._run("SELECT person, name FROM people ORDER BY rowid")
+        return [(as_text(person), as_text(name)) for person, name in rows]
+
+    def add_person(self, person: str, name: str) -> None:
+        self._run("INSERT OR IGNORE INTO people VALUES (?, ?)", person, name)
+
+    def _entries(self, condition: str, *values: object) -> Iterator[Entry]:
+        query = "SELECT serial, scope, given_id, record, step, change FROM messages WHERE "
+        for serial, scope, given, record, step, change in self._run(query + condition, *values):
+            message, step = Message(**json.loads(record)), step and Step(*json.loads(step))
+            yield Entry(serial, as_text(scope), given and as_text(given), message, step, change)
+
+    def _one(self, query: str, *values: object) -> Any:
+        return (self._run(query, *values).fetchone() or [None])[0]
+
+    def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        # Text is stored as bytes, since a Python string may hold half a character.
+        bound = [v.encode("utf-8", "surrogatepass") if isinstance(v, str) else v for v in values]
+        return self.database.execute(statement, bound)
 
 
 def as_text(stored: bytes) -> str:
     return stored.decode("utf-8", "surrogatepass")
-
-
-def _run(database: sqlite3.Connection, statement: str, *values: object) -> sqlite3.Cursor:
-    # Text is stored as bytes, since a Python string may hold half a character.
-    bound = [v.encode("utf-8", "surrogatepass") if isinstance(v, str) else v for v in values]
-    return database.execute(statement, bound)
-
-
-def _connect(name: str | Path) -> sqlite3.Connection:
-    """An empty name makes a temporary database."""
-    return sqlite3.connect(name, timeout=0, isolation_level=None, check_same_thread=False)
-
-
-def _write(database: sqlite3.Connection, path: Path) -> None:
-    with replacing(path) as draft:
-        draft.touch(0o600)
-        try:
-            database.execute("VACUUM INTO CAST(? AS TEXT)", (os.fsencode(draft),))
-        except sqlite3.Error as error:
-            raise OutputError(f"cannot write {path}: {error}") from error
-        # A log that a killed process left would be applied to the new file.
-        Path(f"{path.resolve()}-wal").unlink(missing_ok=True)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (*DAMAGE, OSError, sqlite3.Error) as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"cannot read {path}: {error.strerror}") from error
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-            raise InputError(f"{path} is in use by another live threader") from error
-        raise InputError(f"{path} is damaged, or is not saved live state") from error
-
-
-def _is_format_1(database: sqlite3.Connection) -> bool:
-    """SQLite does the looking: to open and close the file here would drop this process's lock."""
-    try:
-        database.execute("PRAGMA application_id")
-    except sqlite3.DatabaseError as error:
-        return error.sqlite_errorcode == sqlite3.SQLITE_NOTADB
-    return False
-
-
-def _check(database: sqlite3.Connection, path: Path) -> None:
-    if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
-        raise ValueError("another program's database")
-    _check_version(database.execute("PRAGMA user_version").fetchone()[0], path)
-
-
-def _check_version(version: int, path: Path) -> None:
-    if version > _VERSION:
-        raise InputError(f"{path} was saved by a newer version of unbraid")
-
-
-def _copy_of(path: Path) -> sqlite3.Connection:
-    """Return a temporary database with the saved state in it."""
-    copy = _connect("")
-    with _reading(path), closing(_connect(path.resolve(strict=True))) as saved:
-        if _is_format_1(saved):
-            _import(copy, path)
-        else:
-            _check(saved, path)
-            saved.backup(copy)
-    return copy
-
-
-def _open_in_place(path: Path) -> sqlite3.Connection:
-    if not os.path.lexists(path) or (path.is_file() and not path.stat().st_size):
-        with closing(_connect("")) as empty:
-            empty.executescript(_SCHEMA)
-            _write(empty, path)
-    elif not (path.is_file() and os.access(path, os.W_OK)):
-        raise OutputError(f"cannot write {path}: it is read-only, or is not a file")
-    with _reading(path):
-        database = _connect(path.resolve())
-        # It holds its lock until it is closed, which keeps a second process out.
-        database.execute("PRAGMA locking_mode = EXCLUSIVE")
-        if _is_format_1(database):
-            with closing(database), closing(_copy_of(path)) as imported:
-                _write(imported, path)
-            return _open_in_place(path)
-        _check(database, path)
-    try:
-        # A commit then reaches the system at once, and the disk a little later.
-        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        database.execute(f"PRAGMA user_version = {_VERSION}")
-    except sqlite3.Error as error:
-        database.close()
-        raise OutputError(f"cannot write {path}: {error}") from error
-    return database
-
-
-def _import(database: sqlite3.Connection, path: Path) -> None:
-    """Format 1 has ids and windows, but no text, and of pseudonyms only those that spoke."""
-    state = json.loads(gzip.decompress(path.read_bytes()))
-    _check_version(state["format_version"], path)
-    database.executescript(f"{_SCHEMA} BEGIN")
-    for key, value in state["ids"].items():
-        _run(database, "INSERT INTO ids VALUES (?, NULL, 0, ?)", key, json.dumps(value))
-    for scope, channel in state["channels"].items():
-        snapshot = json.dumps({"model": state["model"], "channel": channel})
-        _run(database, "INSERT INTO windows VALUES (?, 0, ?)", scope, snapshot)
-    taken = re.findall(r'"anon(\d{1,6})"', json.dumps(state["ids"]))
-    for number in range(1, max(map(int, taken), default=0) + 1):
-        _run(database, "INSERT INTO people VALUES (?1, ?1)", f"anon{number}")
-    database.commit()

@@ -6,18 +6,25 @@ snapshot from a while ago, and each later message has its `Step`, from which the
 
 import json
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
+
+import numpy as np
 
 from unbraid.chat import Message
 from unbraid.chat.identity import only_given
+from unbraid.chat.mentions import NOBODY, Roster, lowered
 from unbraid.errors import InputError
 from unbraid.features.config import FeatureConfig
 from unbraid.features.history import ChannelHistory
-from unbraid.live.is_for_cues import N_RECENT
+from unbraid.features.table import Array
+from unbraid.live.entries import Change, Entry, Step
+from unbraid.live.files import DAMAGE
+from unbraid.live.late import LateResolver, channel_time_if_late
 from unbraid.live.naming import Names
-from unbraid.live.store import DAMAGE, LiveStore
+from unbraid.live.store import LiveStore
 from unbraid.models.runner import Model
 from unbraid.threader.channel import Channel
 from unbraid.threader.options import LinkOptions
@@ -26,30 +33,18 @@ from unbraid.threader.state import pack, unpack
 from unbraid.threader.stream import Slot, Stream
 from unbraid.threader.workers import inline
 
-_SNAPSHOT_EVERY = 128
+SNAPSHOT_EVERY = 64
 
-
-class Step(NamedTuple):
-    """What a message did to its window, beyond what its record says.
-
-    Attributes:
-        position: That of its row in the channel.
-        text: What the model read, where that is not the message's text.
-        label: Its given thread.
-        result: The fields of its `LinkedMessage`.
-    """
-
-    position: int
-    text: str | None
-    label: str | None
-    result: tuple[Any, ...]
+_N_RECENT = 64
+_N_RECOUNTED = 500
 
 
 class LiveWindow:
-    """Loads one scope's window from the store, or starts it there.
+    """Loads one scope's window from the store, or starts it.
 
     Attributes:
         recent: Its latest messages, oldest first.
+        n_unsaved: How many messages it has seen since its snapshot.
     """
 
     def __init__(
@@ -57,108 +52,136 @@ class LiveWindow:
     ) -> None:
         self._scope, self._store, self._model = scope, store, model
         self._options, self._speakers = options, speakers
-        store.run("INSERT OR IGNORE INTO windows VALUES (?, 0, NULL)", scope)
-        query = "SELECT serial, snapshot FROM windows WHERE scope = ?"
-        serial, snapshot = store.run(query, scope).fetchone()
-        self.channel = self._restored(snapshot) if snapshot else Channel()
-        self._meet_speakers()
-        query = (
-            "SELECT record, step FROM messages WHERE scope = ? AND serial > ? AND step NOTNULL"
-            " ORDER BY serial"
-        )
-        later = [(from_stored(r), Step(*json.loads(s))) for r, s in store.run(query, scope, serial)]
-        self._replay(later)
-        self._n_unsaved = len(later)
-        self.reload_recent()
+        self.n_unsaved, self.recent = 0, deque(self.before(store.next_serial()), _N_RECENT)
+        serial, self._untraced, snapshot = store.snapshot(scope)
+        self._channel = Channel()
+        if snapshot:
+            self._restore(snapshot, serial)
+        later = [(e.as_read(), e.step) for e in store.seen(scope, after=serial) if e.step][::-1]
+        messages = [replace(only_given(message), thread=step.label) for message, step in later]
+        self._link(messages, _Replayer(step for _, step in later))
+
+    @property
+    def roster(self) -> Roster:
+        return self._channel.history.roster
+
+    def link(self, entry: Entry, resolver: Resolver, *, answered: bool) -> None:
+        """Fill in an identified message and its step. It is `answered` if replies came first."""
+        message, habits = entry.message, self._channel.history.habits
+        time, label, position = message.time, message.thread, habits.n_messages
+        late_at = channel_time_if_late(message, self.recent)
+        if late_at or answered:
+            resolver = LateResolver(resolver, self._store, message, answered)
+        message.time = late_at or time
+        (slot,) = self._link([message], resolver)
+        message.time, position = time, position if habits.n_messages > position else -1
+        entry.step = Step(position, label, slot.result or (), late_at and late_at.isoformat())
+        self.recent.append(replace(entry, message=replace(message)))
+
+    def before(self, serial: int) -> list[Entry]:
+        """Return what `recent` held when this message came."""
+        return list(islice(self._store.seen(self._scope, before=serial), _N_RECENT))[::-1]
+
+    def forget_erased(self, edited: Entry | None = None) -> None:
+        """Leave nothing in the window or its snapshot of any text that the store no longer has.
+
+        The channel's words are counted afresh, and rows whose message is gone are blanked.
+        """
+        roster, standing, table = self.roster, self._standing(), self._channel.table
+        roster.word_counts, roster.heard = {}, 0
+        for entry, position in standing:
+            message = entry.message
+            if edited and entry.serial == edited.serial:
+                message.speaker = roster.display_name(message.speaker_id or "")
+                self._describe(table.position == position, message, roster)
+            else:
+                roster.hear(message.text, roster.people.get(message.speaker_id or "", NOBODY))
+        gone = np.isin(table.position, [position for _, position in standing], invert=True)
+        self._describe(gone, Message("", ""), Roster())
+        self._untraced = False
+        self.recent = deque(self.before(self._store.next_serial()), _N_RECENT)
+        self.save()
+
+    def rename(self, pseudonym: Callable[[str, str], str]) -> None:
+        """Call everybody by the pseudonym of their id and name."""
+        for who, name in list(self.roster.speakers.values()):
+            if (new := pseudonym(who, name)) != who:
+                self.roster.meet(Message(name, "", speaker_id=who, meta={"new_nick": new}))
+        self._channel.linked = [renamed(each, pseudonym) for each in self._channel.linked]
+        self.save()
+
+    def save(self) -> None:
+        """Store a snapshot. Every message that the window has seen must be in the store."""
+        config, serial = self._model.config, self._store.next_serial() - 1
+        model = {"model": config.checksums, "message_cues": config.features.message_cues}
+        snapshot = json.dumps(model | {"channel": pack(self._channel)})
+        self._store.put_snapshot(self._scope, serial, self._untraced, snapshot)
+        self.n_unsaved = 0
 
     def take(self, name: str) -> Channel:
-        """With `put`, this makes it the `Channels` of a stream that has one channel."""
-        return self.channel
+        """`take` and `put` are how a `Stream` gets at its channels. This one has only the one."""
+        return self._channel
 
     def put(self, name: str, channel: Channel) -> None:
-        self.channel = channel
+        self._channel = channel
 
-    def link(self, message: Message, resolver: Resolver) -> Step:
-        """Fill an identified message in."""
-        text, label, history = message.text, message.thread, self.channel.history
-        position = history.habits.n_messages
-        read = message.text = history.roster.spell_out_tags(text)[0]
-        (slot,) = self._stream(resolver).link([Slot(message)])
-        message.text = text
-        self._n_unsaved += 1
-        return Step(position, None if read == text else read, label, slot.result or ())
-
-    def reload_recent(self) -> None:
-        self.recent = deque(self.before(self._store.next_serial()), N_RECENT)
-
-    def before(self, serial: int) -> list[Message]:
-        """Return what `recent` held when this message came."""
-        query = (
-            "SELECT record FROM messages WHERE scope = ? AND serial < ? AND step NOTNULL"
-            " ORDER BY serial DESC LIMIT ?"
-        )
-        rows = self._store.run(query, self._scope, serial, N_RECENT).fetchall()
-        return [from_stored(record) for (record,) in reversed(rows)]
-
-    def rewrite(self, old: Message, step: Step, text: str) -> Step:
-        """Take a message's words and vector out of the window, and put those of `text` in."""
-        table, roster = self.channel.table, self.channel.history.roster
-        read = roster.spell_out_tags(text)[0]
-        if old.kind != "system":
-            roster.forget(step.text or old.text, roster.meet(old))
-            features = self._model.config.features
-            new = ChannelHistory(roster).describe([replace(old, text=read)], features)
-            if (row := table.position == step.position).any():
-                rows = new.rows.with_text(self._model.encode(new.texts, new.bodies))
-                for column in ("addressed", "named", "words", "rarity", "vectors", "tokens"):
-                    getattr(table, column)[row] = getattr(rows, column)
-                n_kept = len(features.history_cues)
-                table.cues[row, n_kept:] = rows.cues[:, n_kept:]
-        return step._replace(text=None if read == text else read)
-
-    def save(self, *, if_due: bool = False) -> None:
-        """Store a snapshot. Every message that the window has seen must be in the store."""
-        if if_due and self._n_unsaved < _SNAPSHOT_EVERY:
-            return
-        config, cues = self._model.config, self._model.config.features.message_cues
-        snapshot = {"model": config.checksums, "message_cues": cues, "channel": pack(self.channel)}
-        row = self._store.next_serial() - 1, json.dumps(snapshot), self._scope
-        self._store.run("UPDATE windows SET serial = ?, snapshot = ? WHERE scope = ?", *row)
-        self._n_unsaved = 0
+    def _link(self, messages: list[Message], resolver: Resolver) -> list[Slot]:
         self._meet_speakers()
-
-    def _restored(self, stored: bytes) -> Channel:
-        try:
-            snapshot = json.loads(stored)
-            channel = unpack(snapshot["channel"])
-        except DAMAGE as error:
-            raise InputError(f"the live state of {self._scope!r} is damaged") from error
-        if snapshot["model"] != self._model.config.checksums:
-            cues = snapshot.get("message_cues", FeatureConfig().message_cues)
-            channel.change_model(self._model, cues)
-        return channel
+        self.n_unsaved += len(messages)
+        config, workers = self._model.config, inline(self._model)
+        stream = Stream(config, workers, resolver, self, lookahead=0, options=self._options)
+        return list(stream.link(map(Slot, messages)))
 
     def _meet_speakers(self) -> None:
-        """Meeting them after each snapshot keeps them known, however many others speak."""
-        roster = self.channel.history.roster
-        for identity, (display_name, *others) in self._speakers.items():
-            # Only the display name has a first name: "the" must not stand for "the bot".
-            aliases = dict(roster.aliases)
-            for name in others:
-                roster.meet(Message(name, "", speaker_id=identity))
-            roster.aliases = aliases
-            roster.meet(Message(display_name, "", speaker_id=identity))
+        """Keep the registered speakers known, however many others speak."""
+        roster = self.roster
+        for who, names in self._speakers.items():
+            is_known = all(lowered(name).strip() in roster.names for name in names)
+            if not (is_known and who in roster.people):
+                # Only the display name has a first name: "the" must not stand for "the bot".
+                aliases = dict(roster.aliases)
+                for name in names[1:]:
+                    roster.meet(Message(name, "", speaker_id=who))
+                roster.aliases = aliases
+                roster.meet(Message(names[0], "", speaker_id=who))
 
-    def _replay(self, later: list[tuple[Message, Step]]) -> None:
-        slots = [
-            Slot(replace(only_given(message), text=step.text or message.text, thread=step.label))
-            for message, step in later
-        ]
-        deque(self._stream(_Replayer(step for _, step in later)).link(slots), 0)
+    def _standing(self, before: int = 2**62) -> list[tuple[Entry, int]]:
+        """Return the latest spoken messages that are not deleted, with their rows' positions."""
+        spoken = (
+            (entry, entry.step.position)
+            for entry in self._store.seen(self._scope, before=before)
+            if entry.step and entry.message.kind != "system" and entry.change != Change.DELETED
+        )
+        return list(islice(spoken, max(_N_RECOUNTED, len(self._channel.table))))[::-1]
 
-    def _stream(self, resolver: Resolver) -> Stream:
-        config, workers = self._model.config, inline(self._model)
-        return Stream(config, workers, resolver, self, lookahead=0, options=self._options)
+    def _describe(self, rows: Array, message: Message, roster: Roster) -> None:
+        """Give these rows all that comes from the message's text."""
+        table, features = self._channel.table, self._model.config.features
+        described = ChannelHistory(roster).describe([message], features)
+        if rows.any():
+            new = described.rows.with_text(self._model.encode(described.texts, described.bodies))
+            for column in ("addressed", "named", "words", "rarity", "vectors", "tokens"):
+                getattr(table, column)[rows] = getattr(new, column)
+            n_kept = len(features.history_cues)
+            table.cues[rows, n_kept:] = new.cues[:, n_kept:]
+
+    def _restore(self, stored: bytes, serial: int) -> None:
+        """Open a snapshot. If another model made it, this one encodes its texts again."""
+        try:
+            snapshot = json.loads(stored)
+            channel = self._channel = unpack(snapshot["channel"])
+        except DAMAGE as error:
+            raise InputError(f"the live state of {self._scope!r} is damaged") from error
+        if snapshot["model"] == self._model.config.checksums:
+            return
+        cues = snapshot.get("message_cues", FeatureConfig().message_cues)
+        channel.change_model(self._model, cues)
+        if len(table := channel.table):
+            known = {position: e.message.text for e, position in self._standing(serial + 1)}
+            texts = [known.get(position, "") for position in table.position.tolist()]
+            bodies = [each.body for each in map(self.roster.find, texts, table.person.tolist())]
+            channel.table = table.with_text(self._model.encode(texts, bodies))
+        self.n_unsaved = SNAPSHOT_EVERY
 
 
 class _Replayer(Resolver):
@@ -171,13 +194,13 @@ class _Replayer(Resolver):
         return LinkedMessage(*next(self._steps).result)._replace(person=person)
 
 
-def to_stored(message: Message) -> str:
-    record = message.to_record() | {"addressees": message.addressees}
-    try:
-        return json.dumps(record | {"meant_for": message.meant_for}, default=str, skipkeys=True)
-    except (ValueError, RecursionError):
-        raise InputError("a message's meta contains itself, or is nested too deeply") from None
+def renamed(fields: Sequence[Any], pseudonym: Callable[[str, str], str]) -> LinkedMessage:
+    """Return a `LinkedMessage` with pseudonyms. Whoever keeps their id also keeps their name."""
 
+    def hidden(who: str, name: str) -> tuple[str, str]:
+        return (who, name) if (new := pseudonym(who, name)) == who else (new, new)
 
-def from_stored(record: bytes) -> Message:
-    return Message(**json.loads(record))
+    linked = LinkedMessage(*fields)
+    who, name = hidden(linked.speaker_id, linked.speaker)
+    addressees = [(*hidden(*each[:2]), each[2]) for each in linked.addressees]
+    return linked._replace(speaker_id=who, speaker=name, addressees=addressees)

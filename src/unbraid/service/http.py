@@ -43,9 +43,8 @@ def create_app(
         title="unbraid",
         version=__version__,
         description=(
-            f"Threads live chat. A body may have {max_body:,} bytes. The latest "
-            f"{live.max_channels:,} channels are remembered, and one more displaces the longest "
-            "idle. A server that has a token needs `Authorization: Bearer TOKEN`."
+            f"Threads live chat. A body may have {max_body:,} bytes. "
+            "A server that has a token needs `Authorization: Bearer TOKEN`."
         ),
         # Those two pages would load scripts from elsewhere.
         docs_url=None,
@@ -57,7 +56,8 @@ def create_app(
     app.add_middleware(Guard, token=token, hosts=hosts, max_body=max_body)
 
     def answer(message: Message) -> dict[str, Any]:
-        return _record(message) | {"is_for": {who: message.is_for(who) for who in live.speakers}}
+        is_for = {who: message.is_for(who) for who in live.speakers}
+        return _record(message) | {"is_for": is_for, "asks": message.asks}
 
     # Live calls are short and take turns anyway, so handing them to a thread would only add delay.
     @app.post("/v1/messages", response_model=schemas.LiveLinked)
@@ -67,7 +67,7 @@ def create_app(
 
     @app.patch("/v1/messages", response_model=schemas.LiveLinked)
     async def edit(record: schemas.Edit) -> Response:
-        """Replace a message's text. Its links stay, and `is_for` is judged again."""
+        """Replace a message's text. Its links stay, and `is_for` and `asks` are judged again."""
         if not (edited := live.edit(record.message())):
             raise _unknown()
         return Json(answer(edited))

@@ -89,9 +89,10 @@ class Linked(BaseModel):
 
 
 class LiveLinked(Linked):
-    """A linked message, and whom it is for."""
+    """A linked message, whom it is for, and whether it asks."""
 
     is_for: dict[str, float] = Field(description="A probability for each registered speaker.")
+    asks: float | None = Field(description="The probability that it is a question.")
 
 
 class Context(BaseModel):

@@ -146,7 +146,7 @@ class Threader:
             speakers: Who can be addressed before they have spoken, such as your bot: names, or by
                 speaker id a name or several.
             single_thread, max_gap, min_confidence, infer, skip: As for `link`.
-            max_channels: How many channels to remember.
+            max_channels: How many channels to keep in memory. The others wait on disk.
         """
         # Live use is built on this package, so it cannot be imported at the top.
         from unbraid.live import LiveThreader

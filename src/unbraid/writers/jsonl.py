@@ -14,9 +14,9 @@ def write(messages: Iterable[Message], stream: TextIO) -> None:
 
 
 def write_live(messages: Iterable[Message], stream: TextIO) -> None:
-    """Write a record on each line, with the probabilities of whom it is for."""
+    """Write a record on each line, with the probabilities of whom it is for and that it asks."""
     for each in messages:
-        chances = {"addressees": each.addressees, "is_for": each.meant_for}
+        chances = {"addressees": each.addressees, "is_for": each.meant_for, "asks": each.asks}
         lines([each.to_record() | chances], stream)
 
 

@@ -1,0 +1,60 @@
+"""Link a message that arrives after later ones, or after its own replies."""
+
+import datetime as dt
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from unbraid.chat import Message
+from unbraid.chat.clock import in_seconds
+from unbraid.live.entries import Entry
+from unbraid.live.store import LiveStore
+from unbraid.threader.resolver import LinkedMessage, Option, Resolver
+
+# A smaller difference may be that between two machines' clocks.
+_LATE_SECONDS = 600
+
+
+def channel_time_if_late(message: Message, recent: Iterable[Entry]) -> dt.datetime | None:
+    """Return the channel's time if the message is well behind it.
+
+    If every recent message was late, then the channel's clock was wrong, and starts again.
+    """
+    times = (each.message.time for each in recent if each.step and not each.step.late_at)
+    now = max((t for t in times if isinstance(t, dt.datetime)), key=in_seconds, default=None)
+    return now if _is_well_after(now, message.time) else None
+
+
+def _is_well_after(time: object, other: object) -> bool:
+    if not (isinstance(time, dt.datetime) and isinstance(other, dt.datetime)):
+        return False
+    return in_seconds(time) - in_seconds(other) > _LATE_SECONDS
+
+
+class LateResolver(Resolver):
+    """Resolves one late message, which cannot answer what was said after it.
+
+    Args:
+        message: The message, with its own time.
+        answered: Whether replies to it came first. They were told that it opens their thread, so
+            it does, unless it has a given parent.
+    """
+
+    def __init__(self, inner: Resolver, store: LiveStore, message: Message, answered: bool) -> None:
+        self._inner, self._stored, self._time, self._answered = inner, store, message.time, answered
+
+    def resolve(
+        self, message: Message, person: int, options: Sequence[Option], *rest: Any
+    ) -> LinkedMessage:
+        if self._answered and options and message.reply_source is None:
+            message.reply_source, message.confidence = "given", 1.0
+            result = self._inner.resolve(message, person, options, *rest)
+            message.reply_source = "inferred"
+            return result
+        possible = [each for each in options if not self._is_later(message.channel, each[0])]
+        total = sum(probability for _, probability in possible)
+        shares = [(parent, probability / total) for parent, probability in possible]
+        return self._inner.resolve(message, person, shares, *rest)
+
+    def _is_later(self, channel: str | None, parent: LinkedMessage | None) -> bool:
+        found = self._stored.with_id(channel, parent.id) if parent else []
+        return any(_is_well_after(entry.message.time, self._time) for entry in found)
