@@ -1,6 +1,5 @@
 import itertools
 import random
-from dataclasses import replace
 
 import onnxruntime
 import pytest
@@ -55,12 +54,6 @@ def test_channels_in_one_table_do_not_see_each_other(threader, monkeypatch):
     assert [m.confidence for m in together] == pytest.approx(
         [m.confidence for m in expected], abs=2e-4
     )
-
-
-def test_jobs_change_nothing(threader):
-    chat = shuffled(channels(900, 300, *[3] * 50))
-    chat[::9] = [replace(message, kind="system") for message in chat[::9]]
-    assert list(threader.link(chat, jobs=2)) == list(threader.link(chat))
 
 
 def test_a_reader_that_was_begun_is_checked_again(tmp_path):

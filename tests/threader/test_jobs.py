@@ -1,9 +1,8 @@
 import itertools
-import multiprocessing
-import operator
 import pickle
-import random
 import shutil
+import subprocess
+import sys
 import threading
 from contextlib import closing
 from dataclasses import replace
@@ -17,8 +16,7 @@ from unbraid import InputError, ModelError, Threader, UnbraidError
 from unbraid.chat.identity import without_links
 from unbraid.cli import app
 from unbraid.models.folder import locate
-from unbraid.threader import spread
-from unbraid.threader.disk_queue import DiskQueue
+from unbraid.threader.parallel import pool
 
 
 def channel(name, length):
@@ -34,96 +32,99 @@ def export():
     return [*channel("long", 700), *short, *itertools.chain(*zip(left, right, strict=True))]
 
 
+def workers():
+    children = psutil.Process().children()
+    return [child for child in children if "serve()" in " ".join(child.cmdline())]
+
+
 @pytest.fixture(autouse=True)
-def small_blocks_and_no_worker_left(monkeypatch):
-    monkeypatch.setattr(spread, "BLOCK", 50)
+def no_worker_is_left():
     yield
-    assert not multiprocessing.active_children()
-
-
-@pytest.mark.parametrize(("long_chat", "n_workers"), [(1_000, 2), (2_000, 0)])
-def test_left_to_itself_it_shares_out_only_a_long_chat(fast, monkeypatch, long_chat, n_workers):
-    monkeypatch.setattr("unbraid.threader.threader.n_cores", lambda: 2)
-    monkeypatch.setattr("unbraid.threader.spread._LONG_CHAT", long_chat)
-    started, start = [], spread.ChannelWorker
-    monkeypatch.setattr(spread, "ChannelWorker", lambda *a: started.append(a) or start(*a))
-    linked = fast.link(source := iter(export()), jobs=None)
-    assert operator.length_hint(source) == len(export())
-    assert list(linked) == list(fast.link(export()))
-    assert len(started) == n_workers
-
-
-def test_messages_come_back_in_order_with_a_meta_that_cannot_travel(monkeypatch):
-    chat, client = export(), threading.Lock()
-    chat[5] = replace(chat[5], meta={"bot": True, "client": client})
-    threader = Threader.from_pretrained("accurate")
-    started, start = [], spread.ChannelWorker
-    monkeypatch.setattr(spread, "ChannelWorker", lambda *a: started.append(a) or start(*a))
-    assert list(threader.link(chat, jobs=3, max_gap=60)) == list(threader.link(chat, max_gap=60))
-    assert len(started) == 3
+    assert not workers()
 
 
 @pytest.mark.parametrize(
-    ("name", "flags"),
-    [("out.jsonl", ["--skip", "bots"]), ("out.jsonl", ["--by-thread"]), ("out.csv", ["--reuse"])],
+    ("length", "cores", "n_workers"), [(1_100, 2, 1), (1_100, 8, 1), (1_100, 1, 0), (900, 2, 0)]
 )
-def test_the_command_writes_the_same_bytes(tmp_path, monkeypatch, name, flags):
-    monkeypatch.setattr("unbraid.threader.workers.tune_process", lambda: None)
+def test_left_to_itself_it_uses_a_second_core_for_a_long_chat(
+    fast, monkeypatch, length, cores, n_workers
+):
+    monkeypatch.setattr("unbraid.threader.threader.n_cores", lambda: cores)
+    linked = fast.link(braided(length), jobs=None)
+    assert len(list(itertools.islice(linked, length))) == length
+    assert len(workers()) == n_workers
+    linked.close()
+
+
+def test_workers_take_every_kind_of_step_and_change_nothing(two_passes, worker_steps):
+    chat = export()
+    chat[5] = replace(chat[5], meta={"bot": True, "client": threading.Lock()})
+    shared = list(two_passes.link(chat, jobs=3, max_gap=60, vectors=True))
+    alone = list(two_passes.link(chat, max_gap=60, vectors=True))
+    assert shared == alone
+    assert [m.embedding.vector.tolist() for m in shared] == [
+        m.embedding.vector.tolist() for m in alone
+    ]
+    assert set(worker_steps) == {"encode", "draft", "refine"}
+
+
+def test_the_command_writes_the_same_bytes(tmp_path, monkeypatch, worker_steps):
+    monkeypatch.setattr("unbraid.threader.parallel.tune_process", lambda: None)
     chat = export()[600:]
     chat[3] = replace(chat[3], text="a\r\nb\u2028c\x85d\x0c\ud800 é")
-    chat[4] = replace(chat[4], meta={"bot": True})
     source = save(chat, tmp_path / "chat.jsonl")
     for jobs in "12":
-        arguments = ["threads", source, "--model", "fast", "-o", tmp_path / jobs / name, "-j", jobs]
-        assert CliRunner().invoke(app, [*map(str, arguments), *flags]).exit_code == 0
-    assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes() != b""
+        flags = ["--model", "fast", "-o", tmp_path / f"{jobs}.jsonl", "-j", jobs]
+        assert CliRunner().invoke(app, map(str, ["threads", source, *flags])).exit_code == 0
+    assert (tmp_path / "1.jsonl").read_bytes() == (tmp_path / "2.jsonl").read_bytes() != b""
+    assert worker_steps
 
 
-def test_a_worker_that_alone_has_work_gets_a_helper(fast, monkeypatch):
-    monkeypatch.setattr(spread, "_LOW_BACKLOG", 100)
-    monkeypatch.setattr(spread, "_HIGH_BACKLOG", 1_000)
-    chat = [replace(without_links(message), id=None) for message in channel("only", 3_000)]
-    # The input never ends, so the worker is still there to be looked at.
-    with closing(fast.link(itertools.cycle(chat), jobs=2)) as linked:
-        start = list(itertools.islice(linked, len(chat)))
-        (worker,) = multiprocessing.active_children()
-        assert psutil.Process(worker.pid).children()
-    assert start == list(itertools.islice(fast.link(itertools.cycle(chat)), len(chat)))
+def test_a_script_needs_no_main_guard_and_may_stop_reading(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import itertools, unbraid\n"
+        "print('started')\n"
+        "chat = (unbraid.Message('ab'[n % 2], f'line {n}') for n in itertools.count())\n"
+        "linked = unbraid.Threader.from_pretrained('fast').link(chat, jobs=2)\n"
+        "print(next(itertools.islice(linked, 6_000, None)).id)\n"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("started\n6000\n", "")
 
 
-def test_an_endless_channel_is_read_only_so_far_ahead(fast, monkeypatch):
-    monkeypatch.setattr(spread, "_HIGH_BACKLOG", 1_000)
+def test_an_endless_chat_is_read_only_so_far_ahead(fast):
     pulled, (message,) = itertools.count(), channel("endless", 1)
-    linked = fast.link((replace(message, id=str(n)) for n in pulled), jobs=2)
-    assert next(linked).id == "0"
-    linked.close()
-    assert next(pulled) < 20_000  # The pipe and the worker's batches hold some too.
+    with closing(fast.link((replace(message, id=str(n)) for n in pulled), jobs=2)) as linked:
+        assert next(linked).id == "0"
+    assert next(pulled) < 4_000
 
 
 def test_an_error_of_the_input_stops_the_workers(fast):
     def broken():
-        yield from channel("a", 200)
-        raise InputError("line 201")
+        yield from channel("a", pool.THRESHOLD + 300)
+        assert workers()
+        raise InputError("cut short")
 
-    with pytest.raises(InputError, match="line 201"):
+    with pytest.raises(InputError, match="cut short"):
         list(fast.link(broken(), jobs=2))
 
 
-def test_a_killed_worker_is_an_error(fast):
-    def chat():
-        yield from channel("a", 200)
-        (worker,) = multiprocessing.active_children()
-        worker.kill()
-
-    with pytest.raises(UnbraidError, match="worker process died"):
-        list(fast.link(chat(), jobs=2))
+@pytest.mark.parametrize(("signal", "cause"), [(9, "lack of memory"), (15, "with status -15")])
+def test_a_dead_worker_is_an_error_and_not_a_wait(fast, signal, cause):
+    endless = (replace(m, id=None) for m in itertools.cycle(map(without_links, braided(50))))
+    next(linked := fast.link(endless, jobs=2))
+    (worker,) = workers()
+    worker.send_signal(signal)
+    with pytest.raises(UnbraidError, match=cause):
+        list(itertools.islice(linked, 100_000))
 
 
 def test_a_workers_error_arrives_as_itself(tmp_path):
     threader = Threader.from_pretrained(shutil.copytree(locate("fast"), tmp_path / "model"))
     (tmp_path / "model" / "draft.onnx").write_bytes(b"")
+    endless = (replace(m, id=None) for m in itertools.cycle(map(without_links, braided(50))))
     with pytest.raises(ModelError, match="damaged"):
-        list(threader.link(export(), jobs=2))
+        list(itertools.islice(threader.link(endless, jobs=2), 100_000))
 
 
 def test_a_threader_pickles_by_reference(fast):
@@ -139,14 +140,3 @@ def test_a_pickle_refuses_a_folder_that_holds_another_model(tmp_path):
     shutil.copytree(locate("accurate"), folder, dirs_exist_ok=True)
     with pytest.raises(ModelError, match="not the one that was first loaded"):
         pickle.loads(pickled)
-
-
-def test_the_queue_keeps_its_order_beyond_its_memory():
-    queue, items = DiskQueue(), [random.Random(n).randbytes(100_000) for n in range(60)]
-    taken = []
-    for number, item in enumerate(items):
-        queue.put(item)
-        if number % 3 == 0:
-            taken.append(queue.get())
-    assert taken + [queue.get() for _ in range(len(queue))] == items
-    queue.close()

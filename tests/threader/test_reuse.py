@@ -1,11 +1,16 @@
 import datetime as dt
 import itertools
+import json
+import random
+import threading
 from dataclasses import replace
 
 import pytest
-from chats import braided
+from chats import braided, save
+from typer.testing import CliRunner
 
 from unbraid import InputError, Message, Threader
+from unbraid.cli import app
 from unbraid.models.runner import OnnxModel
 
 
@@ -25,11 +30,21 @@ def chat(length, channel="room"):
 
 @pytest.fixture(params=["one pass", "two passes"])
 def model(request):
-    return fast() if request.param == "one pass" else request.getfixturevalue("threader")
+    return fast() if request.param == "one pass" else request.getfixturevalue("two_passes")
 
 
 def fast():
     return Threader.from_pretrained("fast")
+
+
+def assert_alike(reused, fresh):
+    """A resumed channel is cut into other blocks, so attention may round a last digit otherwise."""
+    for found, expected in zip(reused, fresh, strict=True):
+        rounded = {
+            name: pytest.approx(getattr(expected, name), abs=2e-4)
+            for name in ("confidence", "thread_confidence", "addressees")
+        }
+        assert found == replace(expected, **rounded)
 
 
 @pytest.fixture
@@ -42,11 +57,7 @@ def again(tmp_path, monkeypatch):
         fresh = list(threader.link(messages, **options))
         embedded.clear()
         reused = list(threader.link(messages, reuse=tmp_path / "notes", **options))
-        for found, expected in zip(reused, fresh, strict=True):
-            assert found.confidence == pytest.approx(expected.confidence, abs=2e-4)
-            assert found.addressees == pytest.approx(expected.addressees, abs=2e-4)
-            found.confidence, found.addressees = expected.confidence, expected.addressees
-        assert reused == fresh
+        assert_alike(reused, fresh)
         return len(embedded)
 
     return again
@@ -70,12 +81,89 @@ def test_each_channel_is_judged_alone(model, again):
     assert again(model, grows + stays + short[:12] + changes) == spoken(new)
 
 
-def test_a_channel_that_had_gone_quiet_resumes(threader, again):
+def test_a_channel_that_had_gone_quiet_resumes(two_passes, again):
     room, other = chat(240), chat(300, "other")
     start = room[:210] + other[:30] + room[210:220] + other[30:]
-    again(threader, start)
-    assert again(threader, start + room[220:]) == spoken(room[220:])
-    assert again(threader, room + other) > spoken(room)
+    again(two_passes, start)
+    assert again(two_passes, start + room[220:]) == spoken(room[220:])
+    assert again(two_passes, room + other) == 0
+
+
+def test_a_deletion_leaves_the_channel_beside_it_alone(model, again):
+    left, right = chat(40, "left"), chat(39, "right")
+    both = [m for pair in itertools.zip_longest(left, right) for m in pair if m]
+    again(model, both)
+    both.remove(left.pop(10))
+    assert again(model, both) == spoken(left)
+
+
+def test_a_reply_into_a_topic_that_changed_gets_its_new_thread(model, again):
+    def said(id, topic, **given):
+        return Message(f"speaker {id}", "hello", id=id, meta={"topic": topic}, **given)
+
+    first, last = said("a1", "a"), said("b1", "b", reply_to="a2")
+    again(model, [first, said("a2", "a", reply_to="a1"), last])
+    edited = [first, said("a2", "a", reply_source="given"), last]
+    assert again(model, edited) == 2
+    assert [message.thread for message in model.link(edited)] == ["a1", "a2", "a2"]
+
+
+def test_a_meta_that_cannot_be_pickled_is_kept(again):
+    lock = threading.Lock()
+    assert again(fast(), [replace(m, meta={"lock": lock}) for m in chat(600)]) == spoken(chat(600))
+
+
+def test_a_first_whole_output_serves_the_daily_changes(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("unbraid.threader.parallel.tune_process", lambda: None)
+    monkeypatch.chdir(tmp_path)
+    caplog.set_level("INFO", "unbraid")
+    daily = ["changes.jsonl", "--changed-since", "threads.jsonl"]
+    for messages, output in (chat(30), ["threads.jsonl"]), (chat(30) + chat(5, "new"), daily):
+        source = save(messages, tmp_path / "chat.jsonl")
+        arguments = ["threads", str(source), "--model", "fast", "--by-thread", "--reuse", "-o"]
+        assert CliRunner().invoke(app, [*arguments, *output]).exit_code == 0
+    assert "reused the links of 30 of 35 messages" in caplog.text
+    changes = (tmp_path / "changes.jsonl").read_text().splitlines()
+    assert {json.loads(line)["channel"] for line in changes} == {"new"}
+
+
+def history(rng):
+    """Yield an export four times, as it grows, changes and loses messages."""
+    export, source = [], enumerate(braided(900, seed=rng.random()))
+    for n_new in (650, 100, 3, 60):
+        for number, message in itertools.islice(source, n_new):
+            channel, topic = rng.choices([("a", None), ("b", "x"), ("b", "y")], [4, 4, 1])[0]
+            earlier = [each.id for each in export if each.channel == channel]
+            fields = {
+                "channel": channel,
+                "meta": {"topic": topic} if topic else {},
+                "kind": "system" if number % 13 == 0 else "message",
+                "reply_to": rng.choice(earlier) if earlier and rng.random() < 0.15 else None,
+                "reply_source": None,
+                "thread": rng.choice("tuv") if rng.random() < 0.05 else None,
+            }
+            export.append(replace(message, **fields))
+        yield list(export)
+        # Mostly in the small topic, so that the large ones resume, with links into what changed.
+        small = [n for n, each in enumerate(export) if each.meta.get("topic") == "y"]
+        edited = rng.choice(small)
+        export[edited] = replace(export[edited], text="edited", reply_to=None, reply_source=None)
+        del export[rng.choice(small if rng.random() < 0.7 else range(len(export)))]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_reuse_jobs_and_a_fresh_run_agree(model, seed, tmp_path, worker_steps):
+    options = [{}, {"lookahead": 3, "max_gap": 200}, {"min_confidence": 0.6}][seed]
+    for day, export in enumerate(history(random.Random(seed))):
+        fresh = list(model.link(export, vectors=True, **options))
+        jobs = 2 if day == 1 + seed else 1
+        reused = list(model.link(export, vectors=True, reuse=tmp_path / "n", jobs=jobs, **options))
+        assert_alike(reused, fresh)
+        for found, expected in zip(reused, fresh, strict=True):
+            assert (found.embedding is None) == (found.kind == "system")
+            assert not found.embedding or (found.embedding[1] == expected.embedding[1]).all()
+    assert list(model.link(export, jobs=2, **options)) == fresh
+    assert worker_steps
 
 
 @pytest.mark.parametrize(
@@ -110,11 +198,11 @@ def test_a_shorter_chat_and_new_metadata(again):
 
 
 @pytest.mark.parametrize("option", ["lookahead", "single_thread", "ignore_replies", "model"])
-def test_other_settings_are_noticed(threader, again, option):
+def test_other_settings_are_noticed(two_passes, again, option):
     messages = chat(60)
-    again(threader, messages)
+    again(two_passes, messages)
     other = (
-        again(fast(), messages) if option == "model" else again(threader, messages, **{option: 1})
+        again(fast(), messages) if option == "model" else again(two_passes, messages, **{option: 1})
     )
     assert other == spoken(messages)
 

@@ -5,6 +5,7 @@ import torch
 from chats import braided
 
 from unbraid import ModelError, Threader
+from unbraid.models.runner import load_model
 
 MODEL = Path(__file__).parents[1] / "contract/format-1/token-linker"
 
@@ -24,3 +25,11 @@ def test_a_token_model_links_alike_on_a_gpu():
     torch.cuda.reset_peak_memory_stats()
     assert confidences("cuda") == pytest.approx(confidences("cpu"), abs=2e-3)
     assert torch.cuda.max_memory_allocated() > 0
+
+
+def test_a_token_model_keeps_to_its_threads_and_leaves_torch_as_it_was():
+    before, seen = torch.get_num_threads(), set()
+    model = load_model(MODEL, threads=before + 1)
+    model._linker.draft.register_forward_hook(lambda *_: seen.add(torch.get_num_threads()))
+    list(Threader(model).link(braided(5), ignore_replies=True))
+    assert (seen, torch.get_num_threads()) == ({before + 1}, before)

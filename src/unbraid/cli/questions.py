@@ -12,7 +12,7 @@ from typer import Context, Option
 
 from unbraid.chat import Message
 from unbraid.cli import options as o
-from unbraid.cli.threads import read_inputs
+from unbraid.cli.threads import link_inputs
 from unbraid.files import refuse_overwriting, remember_output
 from unbraid.progress import watched
 
@@ -73,16 +73,12 @@ def questions(
     """List the questions of a chat, each with its answer."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from unbraid import insights
-    from unbraid.threader import Threader
     from unbraid.writers.questions import write_questions
 
     refuse_overwriting(output, filter(None, [*inputs, corrections]))
     # The answer to a question of the period may come after it, so the reader must not stop there.
     context.params["until"] = None
-    messages = read_inputs(context)
-    linked = Threader.from_pretrained(model).link(
-        messages, ignore_replies=ignore_replies, jobs=None
-    )
+    linked = link_inputs(context, vectors=True)
 
     def chosen() -> Iterable["Question"]:
         """Nothing is read until the output has been opened."""

@@ -44,7 +44,7 @@ def serve(
     with needs_extra("serve", "serve"):
         from unbraid.service import http
     from unbraid.threader import Threader
-    from unbraid.threader.workers import tune_process
+    from unbraid.threader.parallel import tune_process
 
     tune_process()
     token = os.environ.get(http.TOKEN_VARIABLE)

@@ -3,10 +3,9 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,12 +50,11 @@ def threads(
     lookahead: o.Lookahead = None,
     reuse: Annotated[
         bool,
-        typer.Option(
-            "--reuse", help="Keep notes beside OUT, and next time thread only what is new."
-        ),
+        typer.Option("--reuse", help="Keep notes on disk, and next time thread only what is new."),
     ] = False,
     jobs: Annotated[
-        int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Thread in N processes.")
+        int | None,
+        typer.Option("--jobs", "-j", min=1, metavar="N", help="Work in N processes [default: 2]."),
     ] = None,
     device: Annotated[
         Device, typer.Option(help="cuda needs onnxruntime-gpu, or torch for a token model.")
@@ -106,15 +104,8 @@ def threads(
         _follow(context, state)
         return
     language_model = language.connect(context)
-    messages, choices = read_inputs(context), link_choices(context)
-    linked = _threader(context).link(
-        messages,
-        lookahead=lookahead,
-        ignore_replies=ignore_replies,
-        jobs=jobs,
-        reuse=notes,
-        **choices,
-    )
+    choices = link_choices(context)
+    linked = link_inputs(context, lookahead=lookahead, reuse=notes, vectors=by_thread, **choices)
     if language_model:
         from unbraid.llm import reread
 
@@ -153,14 +144,24 @@ def convert(
 
 
 def _notes_path(context: typer.Context) -> Path:
-    """Return the hidden file beside OUT in which `--reuse` keeps its notes."""
+    """Return the hidden file in which `--reuse` keeps its notes.
+
+    It lies beside the whole output, which with `--changed-since` is the earlier one and not OUT.
+    """
     from unbraid.writers.destinations import is_special
 
-    output = context.params["output"]
+    output = context.params["changed_since"] or context.params["output"]
     if output in (None, "-", "/dev/stdout") or is_special(Path(output)):
         context.fail("--reuse needs -o with a file or folder to keep its notes beside")
     path = Path(output).resolve()
     return path.parent / f".{path.name}.reuse"
+
+
+def link_inputs(context: typer.Context, **keywords: Any) -> Generator[Message, None, None]:
+    """Read and thread a command's inputs. `keywords` go to `Threader.link`."""
+    given, messages = context.params, read_inputs(context)
+    keywords |= {"jobs": given.get("jobs"), "ignore_replies": given["ignore_replies"]}
+    return _threader(context).link(messages, **keywords)
 
 
 def link_choices(context: typer.Context) -> dict[str, Any]:
@@ -226,10 +227,11 @@ def _check_choice(
 
 def _threader(context: typer.Context) -> "Threader":
     from unbraid.threader import Threader
-    from unbraid.threader.workers import tune_process
+    from unbraid.threader.parallel import tune_process
 
     tune_process()
-    return Threader.from_pretrained(context.params["model"], device=str(context.params["device"]))
+    device = str(context.params.get("device", Device.cpu))
+    return Threader.from_pretrained(context.params["model"], device=device)
 
 
 def _follow(context: typer.Context, state: Path | None) -> None:
@@ -251,23 +253,16 @@ def _follow(context: typer.Context, state: Path | None) -> None:
 
 def _write(context: typer.Context, messages: Iterable[Message], *, live: bool = False) -> None:
     from unbraid.writers import write
-    from unbraid.writers.output import is_json_lines, write_lines
 
     output = context.params["output"]
     to_file = output not in (None, "-")
     names = ("format", "by_thread", "max_chars", "changed_since")
     settings = {name: context.params[name] for name in names}
-    items: Iterable[Any] = messages
-    save: Callable[..., int] = partial(write, live=live, **settings)
     with ExitStack() as stack:
-        # With --jobs the workers can encode the records, which this process would do alone.
-        encoded = getattr(messages, "json_lines", None)
-        if encoded and not settings["by_thread"] and is_json_lines(output, settings["format"]):
-            items, save = stack.enter_context(closing(encoded())), write_lines
         # A bar would tear the lines that stream to the same terminal.
         if not live and (to_file or not sys.stdout.isatty() or context.params["format"] is None):
-            items = stack.enter_context(closing(watched(items, unit="messages")))
-        count = save(items, output)
+            messages = stack.enter_context(closing(watched(messages, unit="messages")))
+        count = write(messages, output, live=live, **settings)
     remember_output(output, context.params["inputs"])
     if to_file and sys.stderr.isatty():
         logger.info("wrote %s messages to %s", f"{count:,}", output)

@@ -20,12 +20,12 @@ import pyarrow.compute as pc
 from unbraid.chat.identity import DEFAULT_CHANNEL
 from unbraid.chat.message import RECORD_FIELDS, Message
 from unbraid.errors import InputError
+from unbraid.integrations.packing import as_tuple, from_tuples
 from unbraid.readers.formats.parquet import as_json
 from unbraid.readers.options import Options
 from unbraid.readers.parsing.rows import Table
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
-from unbraid.threader.packing import as_tuple, from_tuples
 from unbraid.writers.escapes import encodable, to_json
 
 KEY = "key"

@@ -31,7 +31,6 @@ from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import LinkedMessage, Resolver
 from unbraid.threader.state import pack, unpack
 from unbraid.threader.stream import Slot, Stream
-from unbraid.threader.workers import inline
 
 SNAPSHOT_EVERY = 64
 
@@ -128,8 +127,7 @@ class LiveWindow:
     def _link(self, messages: list[Message], resolver: Resolver) -> list[Slot]:
         self._meet_speakers()
         self.n_unsaved += len(messages)
-        config, workers = self._model.config, inline(self._model)
-        stream = Stream(config, workers, resolver, self, lookahead=0, options=self._options)
+        stream = Stream(self._model, resolver, self, self._options)
         return list(stream.link(map(Slot, messages)))
 
     def _meet_speakers(self) -> None:

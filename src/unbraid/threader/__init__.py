@@ -1,4 +1,4 @@
-"""Streaming: windows over each channel, resolving, reuse and workers."""
+"""One stream of messages in, links out. `stream` is the place to start reading."""
 
 from unbraid.threader.threader import Threader
 

@@ -25,12 +25,13 @@ _SLOTS_IN_MEMORY = 8_192
 
 @dataclass(slots=True)
 class Slot:
-    """A message on its way through. One that comes with a `result` only keeps its place.
+    """A message on its way through a stream, with what has been found out about it.
 
     Attributes:
         person: Its speaker's number in the channel; 0 for a system line.
         named: The speaker that its text addresses outright.
         described: Whether those two are set, and its channel has its row.
+        scored: Whether it came with its `parents`, from an earlier run, and so skips the model.
         result: Set once the message is filled in.
         serial: Its place in the whole stream, from 0.
         scope: The channel, or the topic of one, within which it is linked.
@@ -41,6 +42,7 @@ class Slot:
     person: int = 0
     named: Speaker | None = None
     described: bool = False
+    scored: bool = False
     result: LinkedMessage | None = None
     serial: int = 0
     scope: str = ""
@@ -56,14 +58,14 @@ class Block(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Blocks of different scopes, and the slots that came with a result."""
+    """Blocks of different scopes, and the slots that came scored."""
 
     blocks: list[Block]
-    settled: list[Slot]
+    scored: list[Slot]
 
 
 def batches(slots: Iterable[Slot], lookahead: int) -> Iterator[Batch]:
-    """Number the slots, and yield each once as due or as settled."""
+    """Number the slots, and yield each once as due or as scored."""
     numbered = _numbered(slots)
     return _with_look_ahead(numbered, lookahead) if lookahead else _as_they_come(numbered)
 
@@ -97,27 +99,32 @@ def _numbered(slots: Iterable[Slot]) -> Iterator[Slot]:
 
 
 def _as_they_come(slots: Iterator[Slot]) -> Iterator[Batch]:
-    """Where channels take turns a batch is longer, since each block has a window to pay for."""
+    """Batch the slots with no waiting, until a channel has a full block or there are many.
+
+    Each block costs a window of context, so channels that take turns get a longer batch.
+    """
     while True:
-        groups, settled = dict[str, list[Slot]](), list[Slot]()
+        groups, scored = dict[str, list[Slot]](), list[Slot]()
         for slot in islice(slots, _LONGEST_BATCH):
-            (group := settled if slot.result else groups.setdefault(slot.scope, [])).append(slot)
+            (group := scored if slot.scored else groups.setdefault(slot.scope, [])).append(slot)
             if len(group) == BATCH or len(groups) == BATCH:
                 break
-        if not (groups or settled):
+        if not (groups or scored):
             return
-        yield Batch([Block(name, group, len(group)) for name, group in groups.items()], settled)
+        yield Batch([Block(name, group, len(group)) for name, group in groups.items()], scored)
 
 
 def _with_look_ahead(slots: Iterator[Slot], lookahead: int) -> Iterator[Batch]:
-    waiting, settled = DiskLists[Slot](_SLOTS_IN_MEMORY), list[Slot]()
+    """Yield each block once its look-ahead has come too, and every channel's rest at the end."""
+    waiting, scored = DiskLists[Slot](_SLOTS_IN_MEMORY), list[Slot]()
+    # How many slots each scope has waiting, and the scopes by their number in order of arrival.
     sizes, scopes, n_scopes = DiskCache(), DiskCache(), 0
     for slot in slots:
-        if slot.result:
-            settled.append(slot)
-            if len(settled) == BATCH:
-                yield Batch([], settled)
-                settled = []
+        if slot.scored:
+            scored.append(slot)
+            if len(scored) == BATCH:
+                yield Batch([], scored)
+                scored = []
             continue
         if (size := sizes.get(name := slot.scope)) is None:
             scopes[str(n_scopes)], n_scopes, size = name, n_scopes + 1, 0
@@ -125,17 +132,18 @@ def _with_look_ahead(slots: Iterator[Slot], lookahead: int) -> Iterator[Batch]:
         sizes[name] = size + 1
         if size + 1 == BATCH + lookahead:
             block = Block(name, waiting.pop(name), BATCH)
-            yield Batch([block], settled)
-            # Only now that they are described may these be copied to disk.
+            yield Batch([block], scored)
+            # The look-ahead opens the next block. Had it gone to disk before the batch was
+            # described, the copies would lack what that sets.
             for later in block.slots[BATCH:]:
                 waiting.add(name, later)
-            sizes[name], settled = lookahead, []
+            sizes[name], scored = lookahead, []
 
     blocks, size = list[Block](), 0
     for name in map(scopes.get, map(str, range(n_scopes))):
         rest = waiting.pop(name)
         blocks.append(Block(name, rest, len(rest)))
         if (size := size + len(rest)) >= BATCH:
-            yield Batch(blocks, settled)
-            blocks, settled, size = [], [], 0
-    yield Batch(blocks, settled)
+            yield Batch(blocks, scored)
+            blocks, scored, size = [], [], 0
+    yield Batch(blocks, scored)

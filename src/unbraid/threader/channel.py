@@ -7,6 +7,7 @@ A row goes through `extend`, the first pass, `record`, `reconsider`, the second 
 Each step may run ahead of the next, which lets the two passes run in other processes.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -34,7 +35,8 @@ class Channel:
         waiting: The candidates of the rows that are recorded but not yet scored.
         n_unseen: How many of those, at the end, the second pass has yet to be shown.
         scored: The last rows that left `waiting`, for `rewind`.
-        linked: How the scored rows were resolved.
+        linked: How the latest rows were resolved, for later ones that take them as parents.
+        vectors: If the caller asked for them, those of the messages that are not yet scored.
     """
 
     history: ChannelHistory = field(default_factory=ChannelHistory)
@@ -44,6 +46,7 @@ class Channel:
     n_unseen: int = 0
     scored: ScoredPairs = ScoredPairs.empty()
     linked: list[LinkedMessage] = field(default_factory=list)
+    vectors: deque[Array] = field(default_factory=deque)
 
     def extend(self, config: ModelConfig, rows: MessageRows) -> Window:
         """Add the next rows, and return the first pass's window for them."""
@@ -76,7 +79,8 @@ class Channel:
         self.n_unseen -= count
         rows = slice(max(start - config.context, 0), len(self.graph))
         children = range(start - rows.start, start - rows.start + count)
-        window = Window(self.table[rows], children, self.graph[rows], shortlists)
+        # A copy, since the next call writes to `ahead`, perhaps before this window is read.
+        window = Window(self.table[rows], children, self.graph[rows].copy(), shortlists)
         self._forget(start + count - config.context - config.lookahead)
         return window
 
@@ -95,19 +99,21 @@ class Channel:
             now = refined
         return now.lags, softmax(now.logits / config.decoding.temperature)
 
-    def trim_linked(self, config: ModelConfig) -> None:
-        """Forget the resolved rows that no later one can have as its inferred parent."""
-        del self.linked[: -config.features.window - config.lookahead]
-
     def rewind(self, count: int) -> None:
-        """Make the last rows of an idle channel wait again, for messages that have come since."""
+        """Have the last `count` rows scored again, now that messages have come after them."""
         if count:
             self.waiting, self.scored = self.scored[-count:], self.scored[:-count]
             self.n_unseen = count
-            del self.linked[-count:]
 
     def change_model(self, model: Model, earlier_cues: Sequence[str]) -> None:
-        """Blank what another model filled. Speakers, words, threads and shared cues carry over."""
+        """Fit a channel that was saved with another model to this one.
+
+        Speakers, words, threads and the cues that both have carry over. The texts are gone, so
+        each row gets the vector of an empty one, and the draft graph has no links.
+
+        Args:
+            earlier_cues: The other model's `message_cues`.
+        """
         features = model.config.features
         self._forget(len(self.table) - len(self.linked))
         if not (size := len(self.table)):

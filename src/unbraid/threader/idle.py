@@ -9,7 +9,7 @@ _ROWS_IN_MEMORY = 20_000
 
 
 class IdleChannels:
-    """`Channels` that moves the longest idle ones to a temporary file, and so forgets nothing."""
+    """Holds any number of channels by name. The longest idle ones move to a temporary file."""
 
     def __init__(self) -> None:
         self._near: OrderedDict[str, Channel] = OrderedDict()
@@ -33,5 +33,5 @@ class IdleChannels:
 
 def _size(channel: Channel) -> int:
     """Estimate the channel's memory, counted in rows of its table."""
-    roster = channel.history.roster
-    return 4 + len(channel.table) + len(roster.word_counts) // 30 + len(roster.people) // 3
+    roster, rows = channel.history.roster, max(len(channel.table), len(channel.linked))
+    return 4 + rows + len(roster.word_counts) // 30 + len(roster.people) // 3

@@ -24,6 +24,8 @@ class LinkOptions:
     min_confidence: float = 0.0
     infer: bool = True
     skip: frozenset[str] = frozenset()
+    lookahead: int = 0
+    vectors: bool = False
 
     def skips(self, message: Message) -> bool:
         if message.kind == "system":

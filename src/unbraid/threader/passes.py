@@ -81,13 +81,17 @@ def draft(model: Model, windows: Sequence[Window], options: LinkOptions) -> Draf
 
 
 def _can_skip_rows(config: ModelConfig) -> bool:
-    """A second pass needs every child's cues, and attention runs on whole windows."""
+    """Tell whether the first pass can leave out the children whose parent is given.
+
+    A second pass needs every child's cues, and attention runs on whole windows.
+    """
     return not (config.refine or config.draft.layers or config.tokens)
 
 
 def _weighed(
     model: Model, pack: Sequence[Window], table: MessageRows, children: Array, options: LinkOptions
 ) -> Drafted:
+    """Choose the children's candidates, and run the first network on them."""
     features = model.config.features
     pairs, is_open = find_pairs(table, children, features)
     if options.max_gap is not None:

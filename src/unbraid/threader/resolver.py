@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import inf, log, log2
 from operator import itemgetter
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from unbraid.chat import Message
 from unbraid.chat.identity import key
@@ -32,32 +32,6 @@ class LinkedMessage(NamedTuple):
     speaker_id: str
     speaker: str
     addressees: list[tuple[str, str, float]]
-
-
-class SavedLink(NamedTuple):
-    """All that `Resolver.replay` needs to fill a message in again, as JSON can hold it."""
-
-    reply_to: str | None
-    confidence: float | None
-    thread: str | None
-    given: bool
-    person: int
-    named: Speaker | None
-    addressees: list[tuple[str, str, float]]
-    thread_confidence: float | None = None
-
-    @classmethod
-    def of(cls, message: Message, result: LinkedMessage, named: Speaker | None) -> Self:
-        return cls(
-            message.reply_to,
-            message.confidence,
-            result.thread,
-            result.given,
-            result.person,
-            named,
-            result.addressees,
-            message.thread_confidence,
-        )
 
 
 #: A possible parent, None for the thread start, with its probability.
@@ -119,26 +93,6 @@ class Resolver:
 
         if addressees is None:
             addressees = [(*named, 1.0)] if named else _addressees(message, person, options)
-        return self._conclude(message, label, person, named, addressees)
-
-    def replay(self, message: Message, link: SavedLink) -> LinkedMessage:
-        """Fill a message in as `resolve` once did."""
-        label = _label(message)
-        message.reply_to, message.confidence = link.reply_to, link.confidence
-        message.thread, message.thread_confidence = link.thread, link.thread_confidence
-        message.reply_source = message.reply_source or "inferred"
-        message.thread_source = "given" if link.given else "inferred"
-        return self._conclude(message, label, link.person, link.named, link.addressees)
-
-    def _conclude(
-        self,
-        message: Message,
-        label: str | None,
-        person: int,
-        named: Speaker | None,
-        addressees: list[tuple[str, str, float]],
-    ) -> LinkedMessage:
-        """Set the addressees, and remember the message."""
         if label:
             self._store[label] = [message.thread, message.id]
             self._store[f"taken {key(message.channel, message.thread)}"] = True

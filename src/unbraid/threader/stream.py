@@ -1,9 +1,16 @@
 """Link a stream of messages from any number of channels, and keep their order.
 
-Batches go through four steps: describe, draft, refine and score. Each step ends by starting work
-for the next, and the steps hold all the state. A batch is the same whoever does that work and
-however far the steps run ahead of each other, and so is the result. Messages are then resolved in
-their first order, since a given reply may point into another topic of its channel.
+A batch of messages goes through five steps, which are the methods of `Stream`:
+
+1. `_describe` finds each message's mentions and cues, and has the pool encode its text.
+2. `_draft` adds those rows to their channel's window, and has the pool run the first pass.
+3. `_refine` extends the channel's draft graph, and has the pool run the second pass.
+4. `_score` gives each message its possible parents.
+5. `_resolve` picks one, and so its thread and addressee.
+
+With workers, each step runs some batches ahead of the next. A batch is the same whoever works on
+it and however far the steps run ahead, and so is the result. Messages are resolved in their first
+order, since a given reply may point into another topic of its channel.
 """
 
 from collections import Counter, deque
@@ -12,18 +19,19 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 from typing import Generic, Protocol, TypeVar
 
+from unbraid.chat import Embedding
 from unbraid.chat.identity import scope
 from unbraid.features.rows import EncodedText, MessageRows
 from unbraid.features.table import Table
-from unbraid.models.config import ModelConfig
+from unbraid.models.runner import Model
 from unbraid.threader import passes
 from unbraid.threader.batching import Batch, Block, InOrder, batches
 from unbraid.threader.batching import Slot as Slot
 from unbraid.threader.channel import Channel
 from unbraid.threader.options import LinkOptions
+from unbraid.threader.parallel import Pool, Promise
 from unbraid.threader.passes import Drafted, ScoredPairs
 from unbraid.threader.resolver import Resolver
-from unbraid.threader.workers import Promise, Workers
 
 # A candidate that is less probable than this is not offered to the resolver.
 _LEAST_PROBABILITY = 1e-4
@@ -44,46 +52,50 @@ class Channels(Protocol):
 
 @dataclass(slots=True)
 class _Part:
-    """A block with its channel. `size` counts the rows that the next step gets for it."""
+    """One channel's part of a batch.
+
+    Attributes:
+        rows: Those of the block's messages that had not been described before.
+        n_results: How many rows of the pool's next result belong to this part.
+    """
 
     block: Block
     channel: Channel
-    size: int
     rows: MessageRows
+    n_results: int
 
 
 @dataclass(slots=True)
-class _Started(Generic[Result]):
-    """A batch, and the `work` that the last step started for it."""
+class _Pending(Generic[Result]):
+    """A batch between two steps, with the `work` that the pool is doing for it."""
 
     parts: list[_Part]
-    settled: list[Slot]
+    scored: list[Slot]
     work: Promise[Result]
 
-    def results(self) -> Iterator[tuple[_Part, Result]]:
-        tables = self.work().split(part.size for part in self.parts)
-        return zip(self.parts, tables, strict=True)
+    def results(self) -> list[tuple[_Part, Result]]:
+        """Wait for the work, and give each part its share."""
+        tables = self.work().split(part.n_results for part in self.parts)
+        return list(zip(self.parts, tables, strict=True))
 
 
 class Stream:
     """Takes identified messages, and fills them in. One that waited on disk comes back as a copy.
 
     Args:
-        lookahead: How many later messages of its channel a link may depend on.
+        pool: Runs the model's steps. By default they run in this process alone.
     """
 
     def __init__(
         self,
-        config: ModelConfig,
-        workers: Workers,
+        model: Model,
         resolver: Resolver,
-        idle: Channels,
-        *,
-        lookahead: int,
+        channels: Channels,
         options: LinkOptions,
+        pool: Pool | None = None,
     ) -> None:
-        self._config, self._workers, self._resolver, self._idle = config, workers, resolver, idle
-        self._lookahead, self._options = lookahead, options
+        self._config, self._resolver, self._idle = model.config, resolver, channels
+        self._options, self._pool = options, pool or Pool(model)
         # By scope: the channels in use, and how many blocks each has under way.
         self._active: dict[str, Channel] = {}
         self._under_way: Counter[str] = Counter()
@@ -93,12 +105,11 @@ class Stream:
         if not self._options.infer:
             yield from map(self._keep_given, slots)
             return
-        embedding, passing = (worker.depth for worker in self._workers)
-        described = map(self._describe, batches(slots, self._lookahead))
-        drafted = map(self._draft, _prefetched(described, embedding))
-        refined = map(self._refine, _prefetched(drafted, passing))
-        order = InOrder()
-        for batch in _prefetched(refined, passing if self._config.refine else 0):
+        depth, order = self._pool.depth, InOrder()
+        described = map(self._describe, batches(slots, self._options.lookahead))
+        drafted = map(self._draft, _ahead(described, depth))
+        refined = map(self._refine, _ahead(drafted, depth))
+        for batch in _ahead(refined, depth if self._config.refine else 0):
             order.add(self._score(batch))
             for run in order.runs():
                 yield from self._resolve(run)
@@ -106,16 +117,8 @@ class Stream:
         for run in order.runs(last=True):
             yield from self._resolve(run)
 
-    def _keep_given(self, slot: Slot) -> Slot:
-        """Fill a message in with no model. The roster still finds whom it addresses."""
-        channel = self._idle.take(name := scope(slot.message))
-        person, named = channel.history.roster.read(slot.message)
-        self._idle.put(name, channel)
-        slot.result = self._resolver.resolve(slot.message, person, [], named)
-        return slot
-
-    def _describe(self, batch: Batch) -> _Started[EncodedText]:
-        started = _Started([], batch.settled, EncodedText.empty)
+    def _describe(self, batch: Batch) -> _Pending[EncodedText]:
+        pending = _Pending([], batch.scored, EncodedText.empty)
         texts, bodies = list[str](), list[str]()
         for block in batch.blocks:
             channel = self._channel(block.scope)
@@ -128,56 +131,60 @@ class Stream:
                 slot.person, slot.named = person, named
             for slot in block.slots[block.n_due :]:
                 slot.described = True
-            started.parts.append(_Part(block, channel, len(spoken), described.rows))
+            pending.parts.append(_Part(block, channel, described.rows, len(spoken)))
             texts += described.texts
             bodies += described.bodies
         if texts:
-            started.work = self._workers.embedding.start(passes.encode, texts, bodies)
-        return started
+            self._pool.expect(len(texts))
+            pending.work = self._pool.start(passes.encode, texts, bodies)
+        return pending
 
-    def _draft(self, batch: _Started[EncodedText]) -> _Started[Drafted]:
-        windows = [
-            part.channel.extend(self._config, part.rows.with_text(text))
-            for part, text in batch.results()
-            if part.size
-        ]
-        work = self._workers.passes.start(passes.draft, windows, self._options)
-        return _Started(batch.parts, batch.settled, work)
+    def _draft(self, batch: _Pending[EncodedText]) -> _Pending[Drafted]:
+        pending, windows = _Pending(batch.parts, batch.scored, Drafted.empty), []
+        for part, text in batch.results():
+            if part.n_results:
+                windows.append(part.channel.extend(self._config, part.rows.with_text(text)))
+                if self._options.vectors:
+                    part.channel.vectors.extend(text.vectors)
+        if windows:
+            pending.work = self._pool.start(passes.draft, windows, self._options)
+        return pending
 
-    def _refine(self, batch: _Started[Drafted]) -> _Started[ScoredPairs]:
-        started, windows = _Started(batch.parts, batch.settled, ScoredPairs.empty), []
-        for part, found in list(batch.results()):
-            if part.size:
+    def _refine(self, batch: _Pending[Drafted]) -> _Pending[ScoredPairs]:
+        pending, windows = _Pending(batch.parts, batch.scored, ScoredPairs.empty), []
+        for part, found in batch.results():
+            if part.n_results:
                 part.channel.record(self._config, found)
             if self._config.refine:
-                ahead = _look_ahead(part.block, self._lookahead)
-                part.size = len(ahead)
+                ahead = _n_visible_after(part.block, self._options.lookahead)
+                part.n_results = len(ahead)
                 windows += [part.channel.reconsider(self._config, ahead)] if ahead else []
         if windows:
-            started.work = self._workers.passes.start(passes.refine, windows)
-        return started
+            pending.work = self._pool.start(passes.refine, windows)
+        return pending
 
-    def _score(self, batch: _Started[ScoredPairs]) -> list[Slot]:
-        """Give the batch's due messages their possible parents, and return all that it ends."""
-        scored = list(batch.settled)
+    def _score(self, batch: _Pending[ScoredPairs]) -> list[Slot]:
+        """Return the batch's slots that are now ready to be resolved."""
+        ready = list(batch.scored)
         for part, refined in batch.results():
-            due = part.block.slots[: part.block.n_due]
-            if part.size:
-                lags, probabilities = part.channel.score(self._config, part.size, refined)
+            due, channel = part.block.slots[: part.block.n_due], part.channel
+            if part.n_results:
+                lags, probabilities = channel.score(self._config, part.n_results, refined)
                 likely = probabilities > _LEAST_PROBABILITY
                 pairs = zip(lags[likely].tolist(), probabilities[likely].tolist(), strict=True)
                 spoken = (slot for slot in due if slot.person)
                 for slot, count in zip(spoken, likely.sum(1).tolist(), strict=True):
                     slot.parents = list(islice(pairs, count))
+                    if self._options.vectors and not slot.message.embedding:
+                        vector = channel.vectors.popleft()
+                        slot.message.embedding = Embedding(self._config.vectors, vector)
             self._under_way[part.block.scope] -= 1
-            scored += due
-        return scored
+            ready += due
+        return ready
 
     def _resolve(self, run: list[Slot]) -> list[Slot]:
         resolve = self._resolver.resolve
         for slot in run:
-            if slot.result:
-                continue
             linked = self._channel(slot.scope).linked
             options = [(linked[-lag] if lag else None, chance) for lag, chance in slot.parents]
             slot.result = resolve(slot.message, slot.person, options, slot.named)
@@ -186,20 +193,29 @@ class Stream:
         self._set_aside()
         return run
 
+    def _keep_given(self, slot: Slot) -> Slot:
+        """Fill a message in with no model. The roster still finds whom it addresses."""
+        channel = self._idle.take(name := scope(slot.message))
+        person, named = channel.history.roster.read(slot.message)
+        self._idle.put(name, channel)
+        slot.result = self._resolver.resolve(slot.message, person, [], named)
+        return slot
+
     def _channel(self, name: str) -> Channel:
         if name not in self._active:
             self._active[name] = self._idle.take(name)
         return self._active[name]
 
     def _set_aside(self) -> None:
+        """Hand back the channels that have no block under way."""
         for name, channel in list(self._active.items()):
-            channel.trim_linked(self._config)
+            del channel.linked[: -self._config.features.window]
             if not self._under_way[name]:
                 del self._under_way[name], self._active[name]
                 self._idle.put(name, channel)
 
 
-def _prefetched(batches: Iterator[T], depth: int) -> Iterator[T]:
+def _ahead(batches: Iterator[T], depth: int) -> Iterator[T]:
     """Yield each batch once `depth` more have been pulled, so that their work has begun."""
     pulled = deque(islice(batches, depth))
     for batch in batches:
@@ -208,8 +224,8 @@ def _prefetched(batches: Iterator[T], depth: int) -> Iterator[T]:
     yield from pulled
 
 
-def _look_ahead(block: Block, most: int) -> list[int]:
+def _n_visible_after(block: Block, lookahead: int) -> list[int]:
     """For each spoken message that is due, count the later spoken ones that it may see."""
     spoken, last = list(accumulate(slot.person > 0 for slot in block.slots)), len(block.slots) - 1
     due = enumerate(block.slots[: block.n_due])
-    return [spoken[min(index + most, last)] - spoken[index] for index, slot in due if slot.person]
+    return [spoken[min(n + lookahead, last)] - spoken[n] for n, slot in due if slot.person]

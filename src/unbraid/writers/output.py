@@ -83,26 +83,6 @@ def write(
     return count
 
 
-def is_json_lines(output: str | None, format: str | None) -> bool:
-    """Tell whether `write` would give this output a line of JSON Lines for each message."""
-    target = "-" if output is None else output
-    path = None if target in ("-", "/dev/stdout") else Path(target)
-    name = format or _default_format(target, path, by_thread=False)
-    return name == "jsonl" and not (path and names_folder(target))
-
-
-def write_lines(lines: Iterable[bytes], output: str | None) -> int:
-    """Write lines of UTF-8 to a file or standard output as `write` does, and count them."""
-    count = 0
-    to_stdout = output is None or output in ("-", "/dev/stdout")
-    with open_stdout() if to_stdout else open_file(Path(output or ""), direct=False) as stream:
-        binary = sys.stdout.buffer if to_stdout else stream.buffer
-        for line in lines:
-            binary.write(line)
-            count += 1
-    return count
-
-
 def _default_format(target: str, path: Path | None, *, by_thread: bool) -> str:
     if path is None:
         return "text" if sys.stdout.isatty() and not by_thread else "jsonl"

@@ -14,12 +14,8 @@ _FIELDS = [field.name for field in fields(Message)]
 as_tuple = attrgetter(*_FIELDS)
 
 
-def as_tuples(messages: Sequence[Message]) -> list[tuple[Any, ...]]:
-    return list(map(as_tuple, messages))
-
-
 def from_tuples(rows: Sequence[tuple[Any, ...]]) -> list[Message]:
-    """Undo `as_tuples`. The values are not checked again."""
+    """Undo `as_tuple` for each row. The values are not checked again."""
     messages = [Message.__new__(Message) for _ in rows]
     for name, column in zip(_FIELDS, zip(*rows, strict=True), strict=bool(rows)):
         deque(map(setattr, messages, repeat(name), column), maxlen=0)
