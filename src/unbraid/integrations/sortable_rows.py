@@ -23,7 +23,7 @@ from unbraid.errors import InputError
 from unbraid.integrations.packing import as_tuple, from_tuples
 from unbraid.readers.formats.parquet import as_json
 from unbraid.readers.options import Options
-from unbraid.readers.parsing.rows import Table
+from unbraid.readers.parsing.rows import RowReader
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
 from unbraid.writers.escapes import encodable, to_json
@@ -46,7 +46,7 @@ def encode(batch: pa.Table, options: Options, order_by: str | None) -> pa.Table:
     if order_by is not None and order_by not in batch.column_names:
         raise InputError(f"order_by: there is no column {order_by!r}")
     rows = batch.to_pylist()
-    messages = Table(_SOURCE, Reading(options)).messages((_name(r), as_json(r)) for r in rows)
+    messages = RowReader(_SOURCE, Reading(options)).messages((_name(r), as_json(r)) for r in rows)
     keys, packed = [], []
     for row, message in zip(rows, messages, strict=True):
         place = message.time if order_by is None else row[order_by]
