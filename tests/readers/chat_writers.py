@@ -120,6 +120,39 @@ def _discord_page(chat):
     return f"{head}{''.join(parts)}</div>\n"
 
 
+def _line(said):
+    """As iOS writes it, with several lines in quotation marks."""
+    is_long = re.search(r"[\r\n]", said.text)
+    text = '"{}"'.format(said.text.replace('"', '""')) if is_long else said.text
+    return f"{said.clock}\t{said.speaker}\t{text}"
+
+
+def _cue(said):
+    """A cue ends at a blank line. These are a minute apart, so that each is a turn."""
+    text = re.sub(r"\s*[\r\n]\s*", "\n", html.escape(said.text).strip())
+    start = f"00:0{said.index}:0"
+    return f"\n{start}0.000 --> {start}1.000\n<v {html.escape(said.speaker)}>{text}</v>"
+
+
+def _signal(chat):
+    people = {s.user: dict(profileGivenName=s.speaker) for s in chat}
+    items = (
+        dict(
+            chatId="1",
+            authorId=s.user,
+            dateSent=f"{s.epoch}000",
+            standardMessage=dict(text=dict(body=s.text)),
+        )
+        for s in chat
+    )
+    return json_lines(
+        dict(version="1", backupTimeMs="1"),
+        *(dict(recipient=dict(id=id, contact=contact)) for id, contact in people.items()),
+        dict(chat=dict(id="1", recipientId=chat[0].user)),
+        *(dict(chatItem=item) for item in items),
+    )
+
+
 WRITERS = {
     "jsonl": Writer(records(lambda s: dict(speaker=s.speaker, text=s.text), _on_lines)),
     "json": Writer(records(lambda s: dict(user=s.speaker, message=s.text, date=s.iso))),
@@ -144,6 +177,23 @@ WRITERS = {
         lines(lambda s: f"14/03/2024, {s.clock} - {s.speaker}: {s.text}"),
         text=off_the_margin(r"\s?\[?\d+/"),
     ),
+    "line": Writer(lines(_line, "[LINE] Chat history in Tea\n\nThu, 14/03/2024\n")),
+    "kakaotalk": Writer(
+        lines(
+            lambda s: f"2024. 3. 14. 오전 {s.clock}, {s.speaker} : {s.text}",
+            "차 카카오톡 대화\n저장한 날짜 : 2024. 3. 15.\n\n",
+        ),
+        text=off_the_margin(r"2024\."),
+    ),
+    "qq": Writer(
+        lines(
+            lambda s: f"2024-03-14 {s.clock}:00 {s.speaker}({s.user}01)\n{s.text}\n",
+            "{0}\n消息对象:茶\n{0}\n\n".format("=" * 64),
+        ),
+        text=off_the_margin(r"2024-.*\(\d+\)"),
+    ),
+    "vtt": Writer(lines(_cue, "WEBVTT\n")),
+    "signal": Writer(_signal),
     "zoom": Writer(lines(_zoom)),
     "discord-csv": Writer(_discord_csv),
     "discord-html": Writer(_discord_page),

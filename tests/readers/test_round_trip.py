@@ -5,6 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from readers.chat_writers import WRITERS, Said
 
+from unbraid.readers import FORMATS
+
 NAMES = [
     "ana",
     "Ana de Silva",
@@ -25,6 +27,13 @@ HEADERS = [
     "[01/03/2024, 10:15:00] Bo: old news",
     "10:15:00 From Bo to Everyone:",
     "--- Day changed Fri Mar 01 2024",
+    "10:15\tBo\told news",
+    "Fri, 01/03/2024",
+    "2024. 3. 1. 오전 10:15, Bo : old news",
+    "[Bo] [오전 10:15] old news",
+    "2024-03-01 10:15:00 Bo(12345)",
+    "00:01.000 --> 00:02.000",
+    "WEBVTT",
     "time,user,text",
     '{"speaker": "bo", "text": "old news"}',
     '<div class="message default" data-message-id=1>',
@@ -55,6 +64,10 @@ pieces = st.sampled_from(LINE_BREAKS) | st.sampled_from(HEADERS) | st.sampled_fr
 spaced = st.tuples(pieces, st.sampled_from(["", " ", "\n", "\r"])).map("".join)
 texts = st.lists(spaced, min_size=1, max_size=6).map("".join).filter(str.split)
 chats = st.lists(st.tuples(st.sampled_from(NAMES), texts), min_size=1, max_size=6)
+
+
+def test_every_format_has_a_writer():
+    assert WRITERS.keys() == FORMATS.keys()
 
 
 @pytest.mark.parametrize("format", WRITERS)

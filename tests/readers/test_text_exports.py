@@ -138,6 +138,17 @@ def test_exports_that_were_joined_stay_apart(chat, name):
     assert (first.text, second.text, second.channel) == ("차?", "차?", "B") and first.channel != "B"
 
 
+def test_a_broken_byte_is_shown_and_counted(chat, warned):
+    content = TITLED["kakaotalk"].encode().replace(b"?", b"\xff")
+    assert said(chat(content)) == [("봄 비", "차\ufffd")] and "--encoding" in warned()
+
+
+@pytest.mark.parametrize("name", TITLED)
+def test_chat_pasted_into_another_format_does_not_decide_the_format(chat, name):
+    pasted = "\n".join(TITLED[name].splitlines()[-2:])
+    assert said(chat(f'user,text\nana,"\n{pasted}"\n'))[0][0] == "ana"
+
+
 def qq_chat(name, *messages):
     rule = "=" * 64
     entries = "".join(f"2024-03-14 9:00:0{n} {entry}\n\n" for n, entry in enumerate(messages))

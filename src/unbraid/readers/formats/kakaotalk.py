@@ -45,15 +45,20 @@ _MEDIA = re.compile(
 
 def _recognises(sample: Sample) -> bool:
     opening = [*map(tidy, sample.lines[:20])]
-    if any(map(_SAVED.match, opening[:5])):
+    if any(map(_SAVED.match, opening[:3])):
         layouts = (*_PHONE_HEADERS, _DESKTOP_DAY)
         return any(re.fullmatch(layout, line) for layout in layouts for line in opening)
-    # Part of an export, or messages that were copied from the desktop.
-    likely = [line for line in opening[:3] if "] [" in line or re.search("(?:년|오[전후]) ", line)]
-    layouts = (*_PHONE_HEADERS, _DESKTOP_HEADER)
-    headers = (re.fullmatch(layout, line) for layout in layouts for line in likely)
-    is_korean_or_dated = re.search("오[전후] |^---", "\n".join(opening[:3]), re.MULTILINE)
-    return bool(is_korean_or_dated) and any(header and header["name"] for header in headers)
+    # With no title it must start as KakaoTalk does, since other chat may have this pasted in it.
+    if not opening or not re.search("년|오[전후]|^---", opening[0]):
+        return False
+    if re.fullmatch(_DESKTOP_DAY, opening[0]) or re.fullmatch(_PHONE_DAY, opening[0]):
+        opening = opening[1:]
+    for line in opening[:2]:
+        headers = (re.fullmatch(layout, line) for layout in (*_PHONE_HEADERS, _DESKTOP_HEADER))
+        header = next(filter(None, headers), None)
+        if header is None or header["name"] or header["text"]:
+            return bool(header and header["name"] and "] " not in header["name"])
+    return False
 
 
 def _part_of(file: File) -> tuple[str, str] | None:

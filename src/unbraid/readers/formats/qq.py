@@ -30,11 +30,11 @@ _MEDIA = re.compile(r"\[(图片|表情|语音|视频|文件|闪照)\]")
 
 
 def _recognises(sample: Sample) -> bool:
-    opening = sample.lines[:10]
-    if any(map(_RULE.fullmatch, opening)) and any(map(_LABEL.fullmatch, opening)):
+    opening = sample.lines[:3]
+    if any(map(_RULE.fullmatch, opening[:2])) and any(map(_LABEL.fullmatch, opening)):
         return True
     # Part of an export. Logs can have a number in brackets too, but not on every second line.
-    headers = [re.fullmatch(_HEADER, line) for line in opening[:3]]
+    headers = [re.fullmatch(_HEADER, line) for line in opening]
     return [bool(header and _account(header)) for header in headers] == [True, False, True]
 
 

@@ -40,7 +40,7 @@ class _Speech(NamedTuple):
 
 def _recognises(sample: Sample) -> bool:
     """Subtitles are WebVTT too, but name few speakers or none."""
-    if not any(map(_ASIDE.match, sample.lines[:5])) or "WEBVTT" not in sample.text[:1_000]:
+    if not sample.text.lstrip().startswith("WEBVTT"):
         return False
     named = [bool(speech.speaker) for speech in islice(_speeches(sample.file, sample.reading), 200)]
     return 3 * sum(named) >= len(named) > 0
@@ -74,8 +74,10 @@ def _speeches(file: File, reading: Reading) -> Iterator[_Speech]:
             span = _seconds(*timing.groups()[:3]), _seconds(*timing.groups()[3:])
             named = _NAMED_ID.fullmatch(line.before.strip())
             speaker, is_first = named[1] if named else "", not named
-        elif line.text.strip("\ufeff \t") in ("", "WEBVTT"):
-            span, is_aside = None, "WEBVTT" in line.text
+        elif not line.text.strip():
+            span, is_aside = None, False
+        elif line.text.lstrip("\ufeff") == "WEBVTT" and not line.after.strip():
+            span = None  # Another file was joined on.
         elif _TIMING.match(line.after) and (span is None or _CUE_ID.fullmatch(line.text)):
             continue
         elif span is not None:

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from unbraid.readers.reading import Reading
+from unbraid.readers.storage.decoding import split_lines
 from unbraid.readers.storage.inputs import File
 
 
@@ -28,7 +29,9 @@ def tidy(line: str) -> str:
 
 
 def lines_of(file: File, reading: Reading) -> Iterator[Line]:
-    lines = map(tidy, reading.lines(file))
+    """Yield the lines of an export, which is UTF-8 unless an editor has clearly saved it anew."""
+    name, is_sure = file.encoding
+    lines = map(tidy, split_lines(reading.text(file, name if is_sure else None), file.label))
     before, text = "", next(lines, "")
     for number, after in enumerate(chain(lines, [""]), 1):
         yield Line(number, before, text, after)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, pairwise, tee
+from itertools import islice, tee
 
 from unbraid.chat.message import Message
 from unbraid.readers.formats.base import Format
@@ -53,8 +53,11 @@ _DESKTOP_MEDIA = re.compile(r"(Photos|Stickers|Videos|画像|スタンプ|動画
 
 
 def _recognises(sample: Sample) -> bool:
-    opening = pairwise(map(tidy, sample.lines[:10]))
-    timed = next(filter(None, (_DAY.fullmatch(a) and _TIMED.match(b) for a, b in opening)), None)
+    opening = [*map(tidy, sample.lines[:4]), "", "", "", ""]
+    # Without a title it must start with a day, since other chat may have this pasted in it.
+    has_title = _TITLE.match(opening[0]) or _SAVED.match(opening[1])
+    days = (n for n in range(_TITLE_LINES + 1 if has_title else 1) if _DAY.fullmatch(opening[n]))
+    timed = next((_TIMED.match(opening[n + 1]) for n in days), None)
     # An IRC log may have a day's line too, and then a nick in angle brackets or a mark.
     return timed is not None and (timed["gap"] == "\t" or not re.match(r"[<*=-]", timed["rest"]))
 
