@@ -19,10 +19,16 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Retry-After", "7")
             self.end_headers()
             return
+        if len(server.requests) == server.last:
+            self.send_error(404)
+            return
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * server.ranges
         server.requests.append((self.path, start))
         self.send_response(206 if start else 200)
-        self.send_header("Content-Length", str(len(server.content) - start))
+        size = len(server.content)
+        self.send_header("Content-Length", str(size - start))
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{size - 1}/{size}")
         self.end_headers()
         self.wfile.write(server.content[start : server.cut])
 
@@ -33,7 +39,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        vars(server).update(requests=[], content=CONTENT, cut=None, ranges=True, busy=0)
+        vars(server).update(requests=[], content=CONTENT, cut=None, ranges=True, busy=0, last=None)
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -56,12 +62,14 @@ def test_molweni_comes_from_its_commit_and_only_once(server, tmp_path):
 
 
 @pytest.mark.parametrize("ranges", [True, False])
-def test_a_cut_download_resumes(server, one_log, tmp_path, ranges):
-    server.cut, server.ranges = 2_000, ranges
-    with pytest.raises(InputError, match="run again to resume"):
+def test_a_cut_download_resumes(server, one_log, tmp_path, monkeypatch, ranges):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    monkeypatch.setattr("huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE", 1_000)
+    server.cut, server.ranges, server.last = 2_000, ranges, 1
+    with pytest.raises(InputError, match=r"404.*run again to resume"):
         download.fetch("irc", tmp_path, mirror=server.url)
     assert not (tmp_path / "dev/a.txt").exists()
-    server.cut = None
+    server.cut = server.last = None
     download.fetch("irc", tmp_path, mirror=server.url)
     assert [start for _, start in server.requests] == [0, 2_000 * ranges]
     assert [path.read_bytes() for path in (tmp_path / "dev").iterdir()] == [CONTENT]
@@ -73,7 +81,7 @@ def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server, one_log, tmp
     with pytest.raises(InputError, match=r"429.*run again to resume"):
         download.fetch("irc", tmp_path, mirror=server.url)
     download.fetch("irc", tmp_path, mirror=server.url)
-    assert waits == [7] * 7
+    assert len(waits) == 7 and min(waits) >= 7
     assert (tmp_path / "dev/a.txt").read_bytes() == CONTENT
 
 
@@ -89,12 +97,12 @@ def test_wrong_bytes_are_never_kept_and_a_changed_file_is_left_alone(server, one
 
 
 def test_a_full_disk_leaves_no_file_that_looks_whole(server, one_log, tmp_path, monkeypatch):
-    def fill(source, target):
-        target.write(source.read(10))
+    def fill(address, file, **_):
+        file.write(CONTENT[:10])
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(download.shutil, "copyfileobj", fill)
-    with pytest.raises(OSError, match="No space"):
+    monkeypatch.setattr("huggingface_hub.file_download.http_get", fill)
+    with pytest.raises(InputError, match="No space"):
         download.fetch("irc", tmp_path, mirror=server.url)
     assert [path.name for path in (tmp_path / "dev").iterdir()] == ["a.txt.partial"]
 

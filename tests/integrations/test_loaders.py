@@ -1,5 +1,8 @@
 """The DataFrame helper and the document loaders, with the libraries that they are for."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 import pandas as pd
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
@@ -59,6 +62,21 @@ def test_langchain_stores_each_thread_once_however_often_it_is_loaded(export):
     assert [document.page_content for document in found] == TEXTS
     assert found[0].metadata["permalink"] == "https://a.invalid"
     assert {type(value) for each in found for value in each.metadata.values()} <= {str, int, float}
+
+
+def test_langchain_loads_from_any_thread(export):
+    loader = ThreadLoader(export, model="fast")
+    assert [document.page_content for document in asyncio.run(loader.aload())] == TEXTS
+    # `aload` takes whichever thread is free, and may by luck keep to one.
+    documents = loader.lazy_load()
+    with ThreadPoolExecutor(1) as other:
+        assert [other.submit(next, documents).result(), *documents] == loader.load()
+
+
+def test_the_loaders_take_the_keywords_of_reading_and_of_linking(export):
+    options = {"model": "fast", "ignore_replies": True, "infer": False, "strict": True}
+    assert len(ThreadLoader(export, **options).load()) == 3
+    assert len(ThreadReader(**options).load_data(export)) == 3
 
 
 def test_llama_index_embeds_the_text_alone_and_refreshes_nothing_unchanged(export):

@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 from writers.samples import chat, records, said, untouchable
 
-from unbraid import InputError, OutputError
+from unbraid import InputError, Message, OutputError
+from unbraid.cli import app
 from unbraid.writers import write
 from unbraid.writers.passages import passages
 
@@ -33,6 +35,38 @@ def test_the_changes_are_exactly_what_differs_and_give_a_fresh_run(tmp_path, ext
     index = by_id(passages(chat(), None)) | by_id(records(changed))
     kept = {name: record for name, record in index.items() if "deleted" not in record}
     assert kept == by_id(passages(grown(), None))
+
+
+def days():
+    """In each of two channels: a thread on the 1st, one from the 1st to the 3rd, two on the 3rd."""
+    lines = [(0, 0, 1), (1, 1, 1), (2, 1, 3), (3, 3, 3), (4, 4, 3)]
+    return [
+        Message("ana", "hi", id=id, thread=thread, channel=name, time=f"2026-03-0{day}T12:0{id}")
+        for name in "ab"
+        for id, thread, day in lines
+    ]
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "csv", "parquet"])
+@pytest.mark.parametrize(
+    ("flags", "deleted"),
+    [
+        (["--since", "2026-03-02"], {"a4", "b4"}),
+        (["--until", "2026-03-02"], set()),
+        (["--channel", "#A"], {"a4"}),
+    ],
+)
+def test_a_run_deletes_only_within_what_it_was_asked_to_read(tmp_path, extension, flags, deleted):
+    earlier, source, changed = (tmp_path / name for name in (f"a.{extension}", "b.csv", "c.jsonl"))
+    write(days(), earlier, by_thread=True)
+    write([message for message in days() if message.id != "4"], source)
+    arguments = [source, "--by-thread", "--changed-since", earlier, "-o", changed, *flags]
+    assert CliRunner().invoke(app, ["convert", *map(str, arguments)]).exit_code == 0
+
+    names = {each["chunk_id"]: each["channel"] + each["thread"] for each in passages(days(), None)}
+    assert {names[each["chunk_id"]] for each in records(changed) if "deleted" in each} == deleted
+    shortened = [each for each in records(changed) if each.get("message_ids") == ["1"]]
+    assert not shortened
 
 
 def test_changes_can_be_appended_to_the_earlier_output(tmp_path):

@@ -51,7 +51,7 @@ class Message:
         meant_for: What `is_for` answers in live use, by `speaker_id`. It need not sum to 1.
         asks: In live use, the probability that it is a question.
         meta: Passed through untouched.
-        embedding: The linker's own vector, after `Threader.link(vectors=True)`. No record has it.
+        embedding: The linker's own vector, where `Threader.link` hands it on. No record has it.
     """
 
     speaker: str

@@ -78,7 +78,7 @@ def questions(
     refuse_overwriting(output, filter(None, [*inputs, corrections]))
     # The answer to a question of the period may come after it, so the reader must not stop there.
     context.params["until"] = None
-    linked = link_inputs(context, vectors=True)
+    linked = link_inputs(context)
 
     def chosen() -> Iterable["Question"]:
         """Nothing is read until the output has been opened."""

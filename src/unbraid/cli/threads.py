@@ -105,7 +105,7 @@ def threads(
         return
     language_model = language.connect(context)
     choices = link_choices(context)
-    linked = link_inputs(context, lookahead=lookahead, reuse=notes, vectors=by_thread, **choices)
+    linked = link_inputs(context, lookahead=lookahead, reuse=notes, **choices)
     if language_model:
         from unbraid.llm import reread
 
@@ -256,7 +256,7 @@ def _write(context: typer.Context, messages: Iterable[Message], *, live: bool = 
 
     output = context.params["output"]
     to_file = output not in (None, "-")
-    names = ("format", "by_thread", "max_chars", "changed_since")
+    names = ("format", "by_thread", "max_chars", "changed_since", "channels", "since", "until")
     settings = {name: context.params[name] for name in names}
     with ExitStack() as stack:
         # A bar would tear the lines that stream to the same terminal.

@@ -2,22 +2,15 @@
 
 import hashlib
 import json
-import logging
-import shutil
 import urllib.parse
 from pathlib import Path
 from typing import NamedTuple
-
-import requests
-import urllib3
 
 from unbraid.errors import InputError, OutputError
 from unbraid.files import replacing
 from unbraid.progress import tracked
 
 GITHUB = "https://raw.githubusercontent.com"
-
-logger = logging.getLogger("unbraid")
 
 
 class Dataset(NamedTuple):
@@ -98,11 +91,8 @@ def fetch(name: str, folder: Path, *, mirror: str = GITHUB) -> None:
 def _fetch_file(address: str, target: Path, checksum: str | None) -> None:
     partial = target.with_name(f"{target.name}.partial")
     target.parent.mkdir(parents=True, exist_ok=True)
-    try:
+    if not (partial.exists() and _is_whole(partial, checksum)):
         _append(address, partial)
-    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-        cause = getattr(error.args[0], "reason", error.args[0])
-        raise InputError(f"cannot download {address}: {cause}; run again to resume") from error
     if not _is_whole(partial, checksum):
         partial.unlink()
         raise InputError(f"{address} arrived damaged, and was removed; run again to retry")
@@ -110,30 +100,20 @@ def _fetch_file(address: str, target: Path, checksum: str | None) -> None:
         partial.replace(draft)
 
 
-class _Retry(urllib3.Retry):
-    """Says why nothing is happening, while a busy server is left alone."""
-
-    def sleep(self, response: urllib3.BaseHTTPResponse | None = None) -> None:
-        if response and response.status >= 400:
-            wait = self.get_retry_after(response) or self.get_backoff_time()
-            logger.info("the server is busy (HTTP %d); trying again in %d s", response.status, wait)
-        super().sleep(response)
-
-
 def _append(address: str, partial: Path) -> None:
-    have = partial.stat().st_size if partial.exists() else 0
+    """Download what `partial` lacks. The library waits for a busy server, and tries again."""
+    from huggingface_hub.file_download import http_get
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    disable_progress_bars("huggingface_hub.http_get")  # `fetch` shows one for all the files.
     # A range counts the bytes that are sent, so they must not be compressed.
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
-    retry = _Retry(5, connect=0, read=0, status_forcelist=(429, 502, 503, 504), backoff_factor=1)
-    with requests.Session() as session:
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
-        with session.get(address, headers=headers, stream=True, timeout=60) as response:
-            if response.status_code == 416:  # Nothing lies beyond what is here.
-                return
-            response.raise_for_status()
-            with partial.open("ab" if response.status_code == 206 else "wb") as file:
-                shutil.copyfileobj(response.raw, file)
+    headers = {"Accept-Encoding": "identity"}
+    with partial.open("ab") as file:
+        try:
+            http_get(address, file, resume_size=file.tell(), headers=headers)
+        except Exception as error:  # Its errors are those of whichever HTTP client it uses.
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"cannot download {address}: {cause}; run again to resume") from error
 
 
 def _is_whole(path: Path, checksum: str | None) -> bool:

@@ -1,5 +1,6 @@
 """Threads as the texts and metadata that the document loaders hand on."""
 
+import inspect
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from unbraid.writers.passages import passages
 Model = str | os.PathLike[str] | Threader | None
 #: Most embedding models read about this much.
 MAX_CHARS = 2_000
+_LINK_KEYWORDS = inspect.signature(Threader.link).parameters.keys()
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,14 @@ def threader_for(model: Model) -> Threader:
 def chunks(
     inputs: Iterable[str | os.PathLike[str]], model: Model, max_chars: int | None, **options: Any
 ) -> Iterator[Chunk]:
-    """Read and thread exports, and yield all but joins and notices. `options` go to `read`."""
-    messages = read(*inputs, **options)
-    for record in passages(threader_for(model).link(messages), max_chars):
+    """Read and thread exports, and yield all but joins and notices.
+
+    Args:
+        options: Keywords of `read` and of `Threader.link`.
+    """
+    linking = {name: options.pop(name) for name in _LINK_KEYWORDS & options.keys()}
+    linked = threader_for(model).link(read(*inputs, **options), **linking)
+    for record in passages(linked, max_chars):
         if record.pop("kind") == "system":
             continue
         text, _ = record.pop("text"), record.pop("messages")

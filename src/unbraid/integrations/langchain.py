@@ -19,7 +19,7 @@ class ThreadLoader(BaseLoader):
     Args:
         inputs: Files, folders or archives.
         max_chars: Split a longer thread between messages.
-        options: Keywords of `unbraid.read`, such as `channels` and `since`.
+        options: Keywords of `unbraid.read` and `Threader.link`, such as `since` and `max_gap`.
     """
 
     def __init__(

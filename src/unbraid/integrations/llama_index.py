@@ -20,7 +20,7 @@ class ThreadReader(BaseReader):
 
     Args:
         max_chars: Split a longer thread between messages.
-        options: Keywords of `unbraid.read`, such as `channels` and `since`.
+        options: Keywords of `unbraid.read` and `Threader.link`, such as `since` and `max_gap`.
     """
 
     def __init__(

@@ -1,5 +1,6 @@
 """Messages and threads as pandas DataFrames, in which an id is never taken for a number."""
 
+import datetime as dt
 from collections.abc import Iterable
 
 from unbraid.chat.message import RECORD_FIELDS, Message
@@ -37,5 +38,12 @@ def _typed(name: str, column: "pd.Series") -> "pd.Series":
         return column.astype("int64")
     texts = column.map(encodable, na_action="ignore").astype("string")
     if name in _TIMES and texts.dropna().str.contains("T").all():
-        return pd.to_datetime(texts, format="ISO8601", utc=True)
+        # Given text, pandas 2.2 would lend a time with no zone the offset of the row before.
+        times = texts.astype(object).map(_in_utc, na_action="ignore")
+        return pd.to_datetime(times, utc=True)
     return texts
+
+
+def _in_utc(text: str) -> dt.datetime:
+    time = dt.datetime.fromisoformat(text)
+    return time.astimezone(dt.UTC) if time.tzinfo else time.replace(tzinfo=dt.UTC)

@@ -34,12 +34,12 @@ def checked(
     channels: Collection[str] | str | None,
     since: dt.datetime | str | None,
     until: dt.datetime | str | None,
-    timezone: str | None,
-    date_order: DateOrder | None,
-    encoding: str | None,
-    columns: Mapping[str, str] | None,
-    pseudonymise: bool,
-    strict: bool,
+    timezone: str | None = None,
+    date_order: DateOrder | None = None,
+    encoding: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    pseudonymise: bool = False,
+    strict: bool = False,
     workspace_url: str | None = None,
 ) -> Options:
     """Return the options, or raise `InputError` naming the flag that is wrong."""

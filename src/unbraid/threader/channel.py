@@ -36,7 +36,7 @@ class Channel:
         n_unseen: How many of those, at the end, the second pass has yet to be shown.
         scored: The last rows that left `waiting`, for `rewind`.
         linked: How the latest rows were resolved, for later ones that take them as parents.
-        vectors: If the caller asked for them, those of the messages that are not yet scored.
+        vectors: If the stream hands them on, those of the messages that are not yet scored.
     """
 
     history: ChannelHistory = field(default_factory=ChannelHistory)

@@ -23,7 +23,8 @@ from unbraid.chat import Embedding
 from unbraid.chat.identity import scope
 from unbraid.features.rows import EncodedText, MessageRows
 from unbraid.features.table import Table
-from unbraid.models.runner import Model
+from unbraid.models.runner import Model, shared_vectors
+from unbraid.models.transformer import TRANSFORMER
 from unbraid.threader import passes
 from unbraid.threader.batching import Batch, Block, InOrder, batches
 from unbraid.threader.batching import Slot as Slot
@@ -96,6 +97,9 @@ class Stream:
     ) -> None:
         self._config, self._resolver, self._idle = model.config, resolver, channels
         self._options, self._pool = options, pool or Pool(model)
+        self._embedder, self._width = shared_vectors(model.config)
+        # The transformer's vectors cost far more to make again than to carry along.
+        self._gives_vectors = options.vectors or self._embedder == TRANSFORMER
         # By scope: the channels in use, and how many blocks each has under way.
         self._active: dict[str, Channel] = {}
         self._under_way: Counter[str] = Counter()
@@ -144,8 +148,8 @@ class Stream:
         for part, text in batch.results():
             if part.n_results:
                 windows.append(part.channel.extend(self._config, part.rows.with_text(text)))
-                if self._options.vectors:
-                    part.channel.vectors.extend(text.vectors)
+                if self._gives_vectors:
+                    part.channel.vectors.extend(text.vectors[:, : self._width])
         if windows:
             pending.work = self._pool.start(passes.draft, windows, self._options)
         return pending
@@ -175,9 +179,9 @@ class Stream:
                 spoken = (slot for slot in due if slot.person)
                 for slot, count in zip(spoken, likely.sum(1).tolist(), strict=True):
                     slot.parents = list(islice(pairs, count))
-                    if self._options.vectors and not slot.message.embedding:
+                    if self._gives_vectors and not slot.message.embedding:
                         vector = channel.vectors.popleft()
-                        slot.message.embedding = Embedding(self._config.vectors, vector)
+                        slot.message.embedding = Embedding(self._embedder, vector)
             self._under_way[part.block.scope] -= 1
             ready += due
         return ready

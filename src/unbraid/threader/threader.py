@@ -89,8 +89,8 @@ class Threader:
             infer: If false, keep the platform's structure alone. A message that has none is a
                 thread of its own.
             skip: Leave out `bots`, `system` lines, or both.
-            vectors: Give each message that the model reads its `embedding`, so that questions and
-                search need not encode its text again.
+            vectors: Give each message that the model reads its `embedding`. A model with the
+                shipped transformer always does, so that questions and search reuse that work.
         """
         options = link_options(single_thread, max_gap, min_confidence, infer, skip)
         require(lookahead is None or lookahead >= 0, "lookahead must be 0 or more")

@@ -2,51 +2,82 @@
 
 import csv
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import ijson
 
+from unbraid.chat import Message
+from unbraid.chat.identity import key
 from unbraid.errors import InputError, needs_extra
+from unbraid.readers.selection import Selection
 
 Record = dict[str, Any]
 
-_NEEDED = ("chunk_id", "record_hash", "deleted")
+_NEEDED = ("chunk_id", "record_hash", "deleted", "channel", "thread", "start", "end")
+_MALFORMED = KeyError, AttributeError, TypeError, ValueError, csv.Error, ijson.JSONError
 # A cell of the column `messages` holds a whole thread.
 _LONGEST_CELL = 2**31 - 1
 
+logger = logging.getLogger("unbraid")
 
-def read_hashes(path: Path) -> dict[str, str]:
-    """Return the `record_hash` of each `chunk_id` in an output, in any format that has them.
 
-    Changes may follow the records in the same file: they are applied in order.
+class Earlier:
+    """An earlier output, in any format. Changes may follow its records, and apply in order.
+
+    Args:
+        selection: What this run was asked to read. It knows nothing of the rest, so a thread that
+            is not wholly within it is neither deleted nor replaced by the part that was read.
     """
-    hashes: dict[str, str] = {}
-    try:
-        for record in _records(path):
-            if record.get("deleted") in (True, "true"):
-                hashes.pop(record["chunk_id"], None)
-            else:
-                hashes[record["chunk_id"]] = record["record_hash"]
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
-    except (KeyError, AttributeError, TypeError, ValueError, csv.Error, ijson.JSONError) as error:
-        raise InputError(
-            f"{path} is not a whole output of --by-thread: each record needs a chunk_id and a "
-            "record_hash"
-        ) from error
-    return hashes
+
+    def __init__(self, path: Path, selection: Selection) -> None:
+        self._hashes: dict[str, str] = {}
+        threads, outside = dict[str, str](), set[str]()
+        try:
+            for record in _records(path):
+                chunk = record["chunk_id"]
+                if record.get("deleted") in (True, "true"):
+                    self._hashes.pop(chunk, None)
+                elif selection.wants(channel := record.get("channel")):
+                    self._hashes[chunk] = record["record_hash"]
+                    if selection.has_period:
+                        threads[chunk] = key(channel, record.get("thread") or chunk)
+                        if _is_within(record, selection):
+                            outside.discard(chunk)
+                        else:
+                            outside.add(chunk)
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+        except _MALFORMED as error:
+            raise InputError(
+                f"{path} is not a whole output of --by-thread: each record needs a chunk_id and a "
+                "record_hash"
+            ) from error
+        reaching_out = {threads[chunk] for chunk in outside & self._hashes.keys()}
+        self._kept = {chunk for chunk in self._hashes if threads.get(chunk) in reaching_out}
+
+    def changes(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Yield the records that are new or differ, and then a deletion for each that is gone."""
+        unseen, n_partial = dict(self._hashes), 0
+        for record in records:
+            if record["chunk_id"] in self._kept:
+                n_partial += 1
+            elif unseen.pop(record["chunk_id"], None) != record["record_hash"]:
+                yield record
+        yield from (
+            {"chunk_id": gone, "deleted": True} for gone in unseen if gone not in self._kept
+        )
+        if n_partial:
+            logger.warning(
+                "left %s records as they were: their threads were read in part", n_partial
+            )
 
 
-def changes(records: Iterable[Record], earlier: dict[str, str]) -> Iterator[Record]:
-    """Yield the records that are new or differ, and then a deletion for each that is gone."""
-    unseen = dict(earlier)
-    for record in records:
-        if unseen.pop(record["chunk_id"], None) != record["record_hash"]:
-            yield record
-    for chunk_id in unseen:
-        yield {"chunk_id": chunk_id, "deleted": True}
+def _is_within(record: Record, selection: Selection) -> bool:
+    ends = [Message("", "", time=record.get(name) or None) for name in ("start", "end")]
+    return list(selection.in_period(ends)) == ends
 
 
 def _records(path: Path) -> Iterator[Record]:

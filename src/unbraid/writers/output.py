@@ -1,15 +1,18 @@
 """Choose a format and a destination, and send the messages there."""
 
+import datetime as dt
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
 from unbraid.chat import Message
 from unbraid.errors import OutputError
 from unbraid.files import refuse_overwriting
-from unbraid.writers.changes import changes, read_hashes
+from unbraid.readers.options import checked
+from unbraid.readers.selection import Selection
+from unbraid.writers.changes import Earlier
 from unbraid.writers.destinations import (
     is_special,
     names_folder,
@@ -30,6 +33,9 @@ def write(
     max_chars: int | None = None,
     live: bool = False,
     changed_since: str | os.PathLike[str] | None = None,
+    channels: Collection[str] | str | None = None,
+    since: dt.datetime | str | None = None,
+    until: dt.datetime | str | None = None,
 ) -> int:
     """Write messages in bounded memory, and return how many there were.
 
@@ -42,6 +48,8 @@ def write(
         max_chars: With `by_thread`, split a thread whose text is longer than this.
         live: Write and flush each message as it arrives, straight into `output`.
         changed_since: With `by_thread`, an earlier output. Only what differs from it is written.
+        channels, since, until: With `changed_since`, what `read` was asked for. The earlier
+            output's threads outside that are left alone.
 
     Raises:
         OutputError: The output cannot be written. Options that do not fit together and a path
@@ -52,7 +60,13 @@ def write(
     path = None if target in ("-", "/dev/stdout") else Path(target)
     name = format or _default_format(target, path, by_thread=by_thread)
     _check(name, by_thread=by_thread, max_chars=max_chars, live=live)
-    earlier = _earlier(changed_since, target, by_thread=by_thread)
+    earlier = None
+    if changed_since is not None:
+        if not by_thread:
+            raise OutputError("--changed-since needs --by-thread")
+        # The changes alone would take the place of the records that the next run compares with.
+        refuse_overwriting(target, [os.fspath(changed_since)])
+        earlier = Earlier(Path(changed_since), Selection(checked(channels, since, until)))
     chosen = FORMATS[name]
     count = 0
 
@@ -77,7 +91,8 @@ def write(
         if live and chosen.live:
             chosen.live(_flushing(counted(), stream), stream)
         elif by_thread and chosen.records:
-            chosen.records(changes(passages(counted(), max_chars), earlier), stream)
+            records = passages(counted(), max_chars)
+            chosen.records(earlier.changes(records) if earlier else records, stream)
         else:
             chosen.write(counted(), stream)
     return count
@@ -112,18 +127,6 @@ def _check(name: str, *, by_thread: bool, max_chars: int | None, live: bool) -> 
         able = [other for other, candidate in FORMATS.items() if getattr(candidate, writer)]
         if wanted and name not in able:
             raise OutputError(f"{flag} cannot write {name}: choose from {', '.join(able)}")
-
-
-def _earlier(
-    path: str | os.PathLike[str] | None, target: str, *, by_thread: bool
-) -> dict[str, str]:
-    if path is None:
-        return {}
-    if not by_thread:
-        raise OutputError("--changed-since needs --by-thread")
-    # The changes alone would take the place of the records that the next run compares with.
-    refuse_overwriting(target, [os.fspath(path)])
-    return read_hashes(Path(path))
 
 
 def _flushing(messages: Iterable[Message], stream: TextIO) -> Iterator[Message]:

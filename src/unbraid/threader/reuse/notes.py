@@ -22,7 +22,7 @@ from unbraid.chat import Embedding
 from unbraid.chat.database import sqlite_errors
 from unbraid.files import replacing
 from unbraid.models.embedders import BUILT_IN
-from unbraid.models.runner import Model
+from unbraid.models.runner import Model, shared_vectors
 from unbraid.models.transformer import TRANSFORMER
 from unbraid.threader.batching import Slot
 from unbraid.threader.channel import Channel
@@ -114,7 +114,7 @@ def open_notes(path: Path, model: Model, options: LinkOptions) -> Iterator[Notes
             closing(sqlite3.connect(draft, check_same_thread=False)) as database,
         ):
             database.executescript(_SETUP)
-            yield Notes(database, model.config.vectors, earlier=earlier)
+            yield Notes(database, shared_vectors(model.config)[0], earlier=earlier)
             database.commit()
         seal = _seal(draft, settings)
         with draft.open("ab") as file:
@@ -123,8 +123,10 @@ def open_notes(path: Path, model: Model, options: LinkOptions) -> Iterator[Notes
 
 def _settings(model: Model, options: LinkOptions) -> str:
     """Spell out all that the notes depend on, apart from the chat."""
-    settings = [asdict(model.config), options.lookahead, options.single_thread, options.max_gap]
-    if model.config.vectors not in (*BUILT_IN, TRANSFORMER):
+    # The backbone may be a path, which would tie the notes to the place of the install.
+    config = asdict(model.config) | {"backbone": Path(model.config.backbone).name}
+    settings = [config, options.lookahead, options.single_thread, options.max_gap]
+    if shared_vectors(model.config)[0] not in (*BUILT_IN, TRANSFORMER):
         # A sentence encoder from outside may change under its name, so a vector stands for it.
         sample = ["Does anyone know why the printer says that it is offline?"]
         settings.append(model.encode(sample, sample).vectors.tolist())
