@@ -1,9 +1,12 @@
 """Read a log while it is being written."""
 
+import codecs
 import datetime as dt
+import json
 import os
 import time
 from array import array
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -23,13 +26,14 @@ from unbraid.readers.storage import archives, decoding, inputs, unpacking
 from unbraid.readers.storage.inputs import File
 
 if TYPE_CHECKING:
-    from unbraid.readers.pseudonyms import Register
+    from unbraid.readers.live_pseudonyms import Register
 
 POLL_SECONDS = 0.1
 
 _REMEMBERED = 256
 # A new log may well open with the same line or two as the old one.
 _SURELY_A_COPY = 3
+_JAPANESE_ESCAPE = b"\x1b$"
 
 
 class _Following(Reading):
@@ -37,7 +41,7 @@ class _Following(Reading):
         self, options: Options, on_broken: Callable[[str, str], None] | None, *, quiet: bool = False
     ) -> None:
         super().__init__(options, quiet=quiet)
-        self._on_broken = on_broken
+        self._on_broken, self.is_live = on_broken, True
 
     def broken(self, file: File, place: str, problem: str, outcome: str = "skipped") -> None:
         if self._on_broken and outcome == "skipped":
@@ -92,26 +96,32 @@ def _follow(
         placed(messages, options.timezone) if options.timezone else messages
     )
     if options.pseudonymise:
-        from unbraid.readers.pseudonyms import LastingPseudonyms, Pseudonyms
+        from unbraid.readers.live_pseudonyms import LivePseudonyms
 
-        selected = (LastingPseudonyms(register) if register else Pseudonyms()).hidden(selected)
+        pseudonyms = LivePseudonyms(register)
+        if name != inputs.STDIN and (path := Path(name)).is_file():
+            # As in a batch run, those who speak later in the file are known from its start.
+            file = inputs.on_disk(path, named=True)
+            so_far = _parse(file.blocks(), file, chosen, reading.ahead())
+            deque(pseudonyms.hidden(m for m in so_far if selection.wants(m.channel)), 0)
+        selected = pseudonyms.hidden(selected)
     with suppress(KeyboardInterrupt):
         yield from selection.in_period(selected) if selection.has_period else selected
     reading.summarise()
 
 
 def _messages(name: str, chosen: Format | None, reading: Reading) -> Iterator[Message]:
+    reading.can_reread = name != inputs.STDIN and Path(name).is_file()
     if name == inputs.STDIN:
         yield from _parse(_arriving(inputs.standard_input(), name), inputs.piped(), chosen, reading)
         return
-    path = Path(name)
-    file = inputs.on_disk(path, named=True)
-    seen = array("q")
+    path, seen = Path(name), array("q")
     while True:
+        file = inputs.on_disk(path, named=True)
         with unpacking.explained(name):
-            stream, is_file = path.open("rb", buffering=0), path.is_file()
+            stream = path.open("rb", buffering=0)
         with stream:
-            if not is_file:
+            if not reading.can_reread:
                 yield from _parse(_arriving(stream, name), file, chosen, reading)
                 return
             yield from _unseen(_parse(_growing(stream, path), file, chosen, reading), seen)
@@ -142,10 +152,12 @@ def _parse(
     start = next(blocks, b"")
     if decoding.is_binary(start) or archives.is_archive(start) or unpacking.is_compressed(start):
         raise InputError(f"{file.label} is binary or compressed; --follow reads plain text")
-    # A few bytes at a time are too little to guess an older encoding from.
-    text = decoding.decode(
-        chain([start], blocks), reading.options.encoding, partial(reading.warn, file)
-    )
+    blocks, encoding = chain([start], blocks), reading.options.encoding
+    is_json = start.lstrip(codecs.BOM_UTF8 + b" \t\r\n").startswith(b"{")
+    if not (encoding or is_json) and json.detect_encoding(start) == "utf-8":
+        encoding = reading.guessed_encoding(file) if reading.can_reread else "utf-8"
+        blocks = _surely_utf_8(blocks, file.label) if encoding == "utf-8" else blocks
+    text = decoding.decode(blocks, encoding, partial(reading.warn, file))
     lines = decoding.split_lines(text, file.label, keepends=True)
     format, start_lines = chosen, list[str]()
     while not format and (line := next(lines, None)) is not None:
@@ -161,6 +173,26 @@ def _parse(
         raise InputError(f"--follow reads IRC logs and JSON Lines; {reading.first_fault}")
 
 
+def _surely_utf_8(blocks: Iterator[bytes], label: str) -> Iterator[bytes]:
+    """Pass a log on, unless its first text beyond ASCII is not UTF-8.
+
+    One line is too little to guess another encoding from.
+    """
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    for block in blocks:
+        if block.isascii() and _JAPANESE_ESCAPE not in block:
+            yield block
+            continue
+        lines = iter(block.splitlines(keepends=True))
+        for line in lines:
+            text = decoder.decode(line)
+            if _JAPANESE_ESCAPE in line or text.count("\ufffd") > line.count("\ufffd".encode()):
+                raise InputError(f"{label} is not UTF-8: name its encoding with --encoding")
+            yield line
+            if not text.isascii():
+                yield from chain([b"".join(lines)], blocks)
+
+
 def _format_of(line: str, number: int, file: File, reading: Reading) -> Format | None:
     """Return None for a blank or a broken line, which must not decide how the rest is read."""
     if not line.strip():
@@ -169,11 +201,10 @@ def _format_of(line: str, number: int, file: File, reading: Reading) -> Format |
         return FORMATS["jsonl"]
     irc, faults = FORMATS["irc"], list[object]()
     assert irc.follow
-    list(
-        irc.follow(
-            [line], file, _Following(reading.options, lambda *f: faults.append(f), quiet=True)
-        )
-    )
+    # To tell the format, any order of day and month will do.
+    trial = _Following(reading.options, lambda *fault: faults.append(fault), quiet=True)
+    trial.is_live = trial.can_reread = False
+    list(irc.follow([line], file, trial))
     if faults:
         reading.broken(file, f"line {number}", "neither a JSON object nor a line of an IRC log")
     return None if faults else irc

@@ -3,10 +3,10 @@
 import datetime as dt
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any
 
 from unbraid.chat.message import Message
 from unbraid.readers.names import COMMON_WORDS, Names
@@ -142,38 +142,6 @@ class Pseudonyms:
         if mentions := {pseudonym: pseudonym for pseudonym in mentioned}:
             kept["mentions"] = mentions
         return kept
-
-
-class Register(Protocol):
-    """Keeps who has been seen, as a `LiveThreader` does. Its `speakers` keep their own names."""
-
-    @property
-    def speakers(self) -> Mapping[str, Collection[str]]: ...
-
-    def people(self) -> list[tuple[str, str]]: ...
-
-    def remember(self, person: str, name: str) -> None: ...
-
-
-class LastingPseudonyms(Pseudonyms):
-    """Meeting the same people in the same order gives them the same numbers."""
-
-    def __init__(self, register: Register) -> None:
-        super().__init__()
-        earlier = register.people()
-        self._register, self._met = register, set(earlier)
-        own = [(who, name) for who, names in register.speakers.items() for name in names]
-        for name in chain.from_iterable(own):
-            self._names.add(name, name, parts=False)
-        for person, name in (*earlier, *own):
-            self._meet(person, name)
-        self._by_id |= {who: who for who in register.speakers}
-
-    def _meet(self, person: str, name: str) -> None:
-        if (person, name) not in self._met:
-            self._register.remember(person, name)
-            self._met.add((person, name))
-        super()._meet(person, name)
 
 
 def _is_unsigned(message: Message) -> bool:

@@ -35,6 +35,7 @@ class Reading:
         aliases: Other names of people, by speaker id, which only pseudonymising needs.
         channel: Returns the unique name for (name, identity).
         exported_at: When a file says that it was made, in epoch seconds.
+        is_live, can_reread: Whether more may come, and whether what has come can be read again.
         place: Where the record that `convert` is at lies in its file.
     """
 
@@ -47,7 +48,7 @@ class Reading:
         self.place = ""
         self.faults = 0
         self.first_fault: str | None = None
-        self.quiet = quiet
+        self.quiet, self.is_live, self.can_reread = quiet, False, True
         self._warned: dict[str, set[str]] = {}
         self._made: dict[str, Any] = {}
         self._bytes_read: dict[File, int] = {}
@@ -75,10 +76,10 @@ class Reading:
 
     def lines(self, file: File, *, keepends: bool = False) -> Iterator[str]:
         """Yield the lines of a table or a log, which people save in any encoding."""
-        text = self.text(file, self.options.encoding or self._guessed_encoding(file))
+        text = self.text(file, self.options.encoding or self.guessed_encoding(file))
         return decoding.split_lines(text, file.label, keepends=keepends)
 
-    def _guessed_encoding(self, file: File) -> str:
+    def guessed_encoding(self, file: File) -> str:
         name, is_sure = file.encoding
         if not is_sure:
             raise InputError(

@@ -40,8 +40,11 @@ def open_stdout() -> Iterator[TextIO]:
 
 
 @contextmanager
-def open_file(path: Path, *, direct: bool) -> Iterator[TextIO]:
-    """Yield a stream whose text replaces `path` at the end, or goes straight in if `direct`."""
+def open_file(path: Path, *, direct: bool, append: bool = False) -> Iterator[TextIO]:
+    """Yield a stream whose text replaces `path` at the end, or goes straight in if `direct`.
+
+    With `append` too, it goes after what the file holds, on a line of its own.
+    """
     special = is_special(path)
     with _reporting(path):
         if not (special or direct):
@@ -50,8 +53,16 @@ def open_file(path: Path, *, direct: bool) -> Iterator[TextIO]:
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         # A descriptor may lead to a file that the shell opened with `>>`.
-        with path.open("a" if special else "w", encoding="utf-8", newline="") as stream:
+        with path.open("a" if special or append else "w", encoding="utf-8", newline="") as stream:
+            if not special and stream.tell() and _last_byte(path) != b"\n":
+                stream.write("\n")
             yield stream
+
+
+def _last_byte(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        stream.seek(-1, os.SEEK_END)
+        return stream.read()
 
 
 @contextmanager

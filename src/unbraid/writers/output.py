@@ -32,6 +32,7 @@ def write(
     by_thread: bool = False,
     max_chars: int | None = None,
     live: bool = False,
+    append: bool = False,
     changed_since: str | os.PathLike[str] | None = None,
     channels: Collection[str] | str | None = None,
     since: dt.datetime | str | None = None,
@@ -47,6 +48,7 @@ def write(
         by_thread: Write one record for each thread instead of each message.
         max_chars: With `by_thread`, split a thread whose text is longer than this.
         live: Write and flush each message as it arrives, straight into `output`.
+        append: With `live`, go on after what `output` holds.
         changed_since: With `by_thread`, an earlier output. Only what differs from it is written.
         channels, since, until: With `changed_since`, what `read` was asked for. The earlier
             output's threads outside that are left alone.
@@ -87,7 +89,8 @@ def write(
         raise OutputError(f"{name} output is binary, so it needs a file: name one with -o")
     if path and names_folder(target):
         raise OutputError(f"cannot write {target}: it is a folder, and {name} output is a file")
-    with open_stdout() if path is None else open_file(path, direct=live) as stream:
+    opened = open_file(path, direct=live, append=append) if path else open_stdout()
+    with opened as stream:
         if live and chosen.live:
             chosen.live(_flushing(counted(), stream), stream)
         elif by_thread and chosen.records:

@@ -24,7 +24,8 @@ def _read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
 
 
 def _follow(lines: Iterable[str], file: File, reading: Reading) -> Iterator[Message]:
-    return RowReader(file, reading).messages(json_records.on_lines(lines, file, reading))
+    rows = partial(json_records.records, file) if reading.can_reread else None
+    return RowReader(file, reading, rows).messages(json_records.on_lines(lines, file, reading))
 
 
 FORMAT = Format(recognises=_recognises, read=_read, follow=_follow, is_table=True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import groupby
 
 from unbraid.chat.message import Moment
+from unbraid.errors import InputError
 from unbraid.readers.parsing import languages, stamps
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.inputs import File
@@ -35,6 +36,9 @@ class Dates:
     ) -> None:
         self._file, self._reading, self._scan = file, reading, scan
         self._order: str | None = reading.options.date_order
+        # In a live log: a date such as 03/03/25, which reads alike either way and settles nothing.
+        self._alike: str | None = None
+        self._is_guess = False
 
     def read(self, value: object, place: str | None = None) -> Moment | None:
         """Return the moment, or None for no value. An unreadable one is also reported."""
@@ -46,6 +50,8 @@ class Dates:
             problem = f"cannot read the time {value!r:.60}"
             if self._order and _ambiguous_date(value):
                 problem += f" {_WORDS[self._order]} (see --date-order)"
+                if self._reading.is_live and self._is_guess:
+                    raise InputError(f"{self._file.label}: {problem}") from None
             place = place or self._reading.place
             self._reading.broken(self._file, place, problem, "kept without a time")
             return None
@@ -77,6 +83,8 @@ class Dates:
             return dt.datetime.combine(self.spelled_out(stamp["named"]), time)
         if (date := stamp["numeric"]) is None:
             return time
+        if self._alike not in (None, date):
+            self._order = self._alike = None
         order = "ymd" if stamps.starts_with_year(date) else self._order or self._vote(text)
         return dt.datetime.combine(stamps.numeric_date(date, order), time)
 
@@ -118,13 +126,20 @@ class Dates:
             rivals.discard("ymd")
         if best != "ymd" and not differing:
             rivals &= {"ymd"}
+        if self._reading.is_live and any(travel[order] == travel[best] for order in rivals):
+            raise InputError(
+                f"{self._file.label}: the order of day and month in {example!r:.60} is not clear; "
+                f"name it with --date-order {' or '.join(sorted({best, *rivals}))}"
+            )
+        if self._reading.is_live and best != "ymd" and not differing:
+            self._alike = _ambiguous_date(example)
         if rivals:
             self._reading.warn(
                 self._file,
                 f"the order of day and month is ambiguous; assumed {_WORDS[best]} "
                 f"(--date-order {best}; use {' or '.join(sorted(rivals))} if that is wrong)",
             )
-        self._order = best
+        self._order, self._is_guess = best, bool(rivals)
         return best
 
 

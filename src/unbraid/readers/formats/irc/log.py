@@ -77,7 +77,7 @@ def follow(lines: Iterable[str], file: File, reading: Reading) -> Iterator[Messa
     day = days.day_of(file)
     channel = day.channel if day and day.channel.startswith("#") else file.stem
     last = None
-    for _, entry in _Log(file, reading, channel, whole=False).entries(lines):
+    for _, entry in _Log(file, reading, channel, whole=reading.can_reread).entries(lines):
         if isinstance(entry, Message):
             last = replace(entry, meta={})
             yield entry
