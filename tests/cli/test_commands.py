@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import unbraid
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "chat.log"
 # The base install: importing any training library fails.
 WITHOUT_TORCH = """
@@ -128,6 +130,17 @@ def test_follow_answers_a_broken_line_and_keeps_pseudonyms_through_kill_9(tmp_pa
     (later,) = records(run(*arguments, input='{"speaker": "Bo", "text": "hi Marisol"}').stdout)
     assert (later["id"], later["text"]) == ("1", f"hi {first['speaker']}")
     assert later["speaker"] != first["speaker"]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+def test_follow_with_state_goes_on_after_what_the_output_holds(tmp_path, name):
+    arguments = ["threads", "-", "--follow", "--model", "fast", "--state", tmp_path / "state"]
+    output = tmp_path / name
+    run(*arguments, "-o", output, input="<ana> why is it offline?")
+    output.write_bytes(output.read_bytes().rstrip())
+    assert run(*arguments, "-o", output, input="[03/04/2025 09:15] <cy> hi").returncode == 1
+    run(*arguments, "-o", output, input="<bo> ana: restart it")
+    assert [(m.id, m.speaker) for m in unbraid.read(output)] == [("0", "ana"), ("1", "bo")]
 
 
 def test_the_state_is_never_the_output(tmp_path):

@@ -1,11 +1,14 @@
 import gzip
 import io
+import json
 import os
+import re
 import sys
 
 import pytest
 from readers.exports import EXPORTS, SAID, fields, json_lines, said
 
+from unbraid import Message, read
 from unbraid.errors import InputError
 from unbraid.readers import follow, following
 
@@ -138,3 +141,92 @@ def test_what_cannot_be_followed(save, piped, tmp_path):
         list(follow(tmp_path))
     with pytest.raises(InputError, match="--follow reads IRC logs and JSON Lines"):
         piped(EXPORTS["csv"])
+
+
+def dated(*dates):
+    return "".join(f"[{date} 09:15] <ana> hello\n" for date in dates)
+
+
+def days(messages):
+    return [message.time.date().isoformat() for message in messages]
+
+
+def test_a_stream_never_guesses_the_order_of_day_and_month(piped):
+    assert days(piped(dated("03/13/2025", "04/01/2025"))) == ["2025-03-13", "2025-04-01"]
+    assert days(piped(dated("03/04/2025"), date_order="mdy")) == ["2025-03-04"]
+    assert days(piped(dated("12/12/2025", "12/13/2025"))) == ["2025-12-12", "2025-12-13"]
+    record = '{"speaker": "ana", "text": "hi", "time": "03/04/2025 09:15"}\n'
+    for text in (dated("03/04/2025"), dated("03/03/2025", "03/04/2025"), record):
+        with pytest.raises(InputError, match="--date-order dmy or mdy"):
+            piped(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1251"])
+def test_a_file_is_read_as_in_a_batch_run(tmp_path, while_waiting, encoding):
+    said = "привет, кто знает, почему принтер не печатает документы уже второй день подряд"
+    text = dated("03/11/2025", "03/12/2025", "03/13/2025").replace("hello", said)
+    (path := tmp_path / "room.log").write_text(text, encoding)
+    while_waiting()
+    followed = list(follow(path))
+    assert [(m.time, m.text) for m in followed] == [(m.time, m.text) for m in read(path)]
+    assert (days(followed)[0], followed[0].text) == ("2025-03-11", said)
+
+
+def test_a_stream_that_is_not_utf_8_stops_after_its_good_lines(monkeypatch):
+    def stream(data, **options):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        return (message.text for message in follow("-", **options))
+
+    texts = stream(old := "<ana> hi\n<bo> ça va\n".encode("cp1252"))
+    assert next(texts) == "hi"
+    with pytest.raises(InputError, match="--encoding"):
+        next(texts)
+    assert list(stream(old, encoding="cp1252")) == ["hi", "ça va"]
+    assert list(stream("<cy> é\n".encode() + old)) == ["é", "hi", "\ufffda va"]
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        "@mira",
+        "mira:",
+        "<@U77|mira>",
+        "<@!770077007>",
+        "@**Mira Voss**",
+        "@_**Mira Voss|77**",
+        "@[Mira Voss]",
+        "<at id=0>Mira Voss</at>",
+        "@\u2068Mira Voss\u2069",
+        "ねえ@mira",
+        "@.mira",
+    ],
+)
+def test_a_tag_is_hidden_before_its_owner_has_spoken(piped, tag):
+    (message,) = piped(f"<ana> {tag} is the kiln on?\n", pseudonymise=True)
+    assert not re.search("mira|voss|77", message.text.lower())
+    assert message.text.endswith(" is the kiln on?")
+
+
+def test_a_file_hides_those_who_speak_later_in_it(save, while_waiting):
+    while_waiting()
+    path = save("<ana> note: ask mira\n<mira> yes?\n")
+    assert [m.text for m in follow(path, pseudonymise=True)] == ["note: ask anon2", "yes?"]
+
+
+def test_state_that_was_begun_with_real_names_goes_on_with_pseudonyms(piped, fast, tmp_path):
+    with fast.live(state=tmp_path / "state", durable=True) as live:
+        live.push(Message("Mira", "why is my printer offline?"))
+        live.push(Message("Odile", "Mira: is the cable in?"))
+    lines = [
+        {"speaker": "Bo", "text": "or out of paper?", "channel": "chat", "reply_to": "0"},
+        {"speaker": "Mira", "text": "Odile: yes, it is", "channel": "chat"},
+    ]
+    answers = []
+    for line in lines:
+        with fast.live(state=tmp_path / "state", durable=True) as live:
+            answers += map(live.push, piped(json.dumps(line), pseudonymise=True, register=live))
+    assert not re.search("Mira|Odile", repr(answers))
+    assert [(m.speaker, m.addressee, m.thread) for m in answers] == [
+        ("anon3", "anon1", "0"),
+        ("anon1", "anon2", "0"),
+    ]

@@ -258,11 +258,12 @@ def _write(context: typer.Context, messages: Iterable[Message], *, live: bool = 
     to_file = output not in (None, "-")
     names = ("format", "by_thread", "max_chars", "changed_since", "channels", "since", "until")
     settings = {name: context.params[name] for name in names}
+    append = live and context.params["state"] is not None
     with ExitStack() as stack:
         # A bar would tear the lines that stream to the same terminal.
         if not live and (to_file or not sys.stdout.isatty() or context.params["format"] is None):
             messages = stack.enter_context(closing(watched(messages, unit="messages")))
-        count = write(messages, output, live=live, **settings)
+        count = write(messages, output, live=live, append=append, **settings)
     remember_output(output, context.params["inputs"])
     if to_file and sys.stderr.isatty():
         logger.info("wrote %s messages to %s", f"{count:,}", output)

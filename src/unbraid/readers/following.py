@@ -155,7 +155,8 @@ def _parse(
     blocks, encoding = chain([start], blocks), reading.options.encoding
     is_json = start.lstrip(codecs.BOM_UTF8 + b" \t\r\n").startswith(b"{")
     if not (encoding or is_json) and json.detect_encoding(start) == "utf-8":
-        encoding = reading.guessed_encoding(file) if reading.can_reread else "utf-8"
+        is_clear = reading.can_reread and file.encoding.is_sure
+        encoding = reading.guessed_encoding(file) if is_clear else "utf-8"
         blocks = _surely_utf_8(blocks, file.label) if encoding == "utf-8" else blocks
     text = decoding.decode(blocks, encoding, partial(reading.warn, file))
     lines = decoding.split_lines(text, file.label, keepends=True)

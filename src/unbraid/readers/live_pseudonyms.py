@@ -21,7 +21,7 @@ _ENCLOSED = re.compile(
 # What else can only be a name: IRC's `ana: `, and a tag that is glued on or opens with a symbol.
 _UNKNOWN = re.compile(
     r"\A[^\s\d:@<][^\s:@<]{0,40}(?=: )"
-    rf"|(?<=[{UNSPACED}\uac00-\ud7af]@)\w[\w-]*|(?<=(?<![^\s(])@)[^\w\s]\S{0, 100}\w"
+    rf"|(?<=[{UNSPACED}\uac00-\ud7af]@)\w[\w-]*|(?<=(?<![^\s(])@)[^\w\s]\S{{0,100}}\w"
 )
 _LABELS = COMMON_WORDS | {
     "btw",

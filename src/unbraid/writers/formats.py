@@ -34,7 +34,8 @@ class Format:
 def _delimited(extension: str, delimiter: str) -> Format:
     write = partial(table.write, delimiter=delimiter)
     records = partial(table.write_records, delimiter=delimiter)
-    return Format((extension,), write, live=write, records=records)
+    live = partial(table.write_live, delimiter=delimiter)
+    return Format((extension,), write, live=live, records=records)
 
 
 FORMATS = {

@@ -20,6 +20,12 @@ def write(messages: Iterable[Message], stream: TextIO, *, delimiter: str) -> Non
     _write(map(Message.to_record, messages), RECORD_FIELDS, stream, delimiter)
 
 
+def write_live(messages: Iterable[Message], stream: TextIO, *, delimiter: str) -> None:
+    """Write a row for each message, after a header unless the stream already holds some."""
+    goes_on = stream.seekable() and stream.tell() > 0
+    _write(map(Message.to_record, messages), RECORD_FIELDS, stream, delimiter, header=not goes_on)
+
+
 def write_records(
     records: Iterable[Row], stream: TextIO, first: Iterable[str] = (), *, delimiter: str
 ) -> None:
@@ -50,11 +56,19 @@ def with_columns(
     yield columns, iter(DiskSequence(map(noted, records)))
 
 
-def _write(rows: Iterable[Row], columns: Iterable[str], stream: TextIO, delimiter: str) -> None:
+def _write(
+    rows: Iterable[Row],
+    columns: Iterable[str],
+    stream: TextIO,
+    delimiter: str,
+    *,
+    header: bool = True,
+) -> None:
     clean = visible if stream.isatty() else encodable
-    stream.write("\ufeff")  # Without a byte order mark, Excel assumes a legacy encoding.
     writer = csv.writer(stream, delimiter=delimiter)
-    writer.writerow(columns)
+    if header:
+        stream.write("\ufeff")  # Without a byte order mark, Excel assumes a legacy encoding.
+        writer.writerow(columns)
     for row in rows:
         cells = (clean(_text(row.get(name))) for name in columns)
         writer.writerow("'" + cell if cell.startswith(_GUARDED) else cell for cell in cells)
