@@ -29,6 +29,27 @@ def test_several_people_can_each_be_certain(after_an_answer, text):
     assert (message.text, message.is_for("U9"), message.is_for("bo")) == (text, 1, 1)
 
 
+@pytest.mark.parametrize(
+    ("text", "certain"),
+    [
+        ("is the wiki down? <@U9>", True),
+        ("is the wiki down, @helper @bo? :pray: 🙏", True),
+        ("これは何ですか@ヘルパー", True),
+        ("> an earlier line\n@helper is that so?", True),
+        (f"```{'log ' * 900}```{'and so on ' * 300}<@U9>", True),
+        ("try asking @helper next time", False),
+        ('she wrote "just ask @helper"', False),
+        ("it prints `no such user @helper`", False),
+        ("look:\n&gt; thanks <@U9>", False),
+        ("look:\n>>> one line\nthanks <@U9>", False),
+        ("I would not ask helper", False),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_a_tag_at_either_end_is_certain_outside_code_and_quotations(after_an_answer, text, certain):
+    assert (after_an_answer(text, "cy").is_for("U9") == 1) == certain
+
+
 def test_the_linker_reads_a_raw_tag_as_a_name(after_an_answer):
     assert after_an_answer("<@U9|helper> and me?", "cy").addressee_id == "U9"
 

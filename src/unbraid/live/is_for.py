@@ -37,7 +37,7 @@ def judge(
 
 
 def probabilities(found: Described, weights: Mapping[str, Array]) -> Array:
-    """Return one for each row. Where the message opens by tagging the person, it is 1."""
+    """Return one for each row. Where the message opens or closes by tagging the person, it is 1."""
     inputs = np.concatenate([found.cues, found.vectors @ weights["projection"]], 1)
     hidden = np.maximum(inputs @ weights["hidden"] + weights["hidden_bias"], 0)
     logits = hidden @ weights["output"] + weights["output_bias"]

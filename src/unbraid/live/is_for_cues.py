@@ -35,7 +35,7 @@ class Described(NamedTuple):
     Attributes:
         cues: (people, len(CUES)).
         vectors: Sentence vectors of the text and of the words that `_phrases` picks, end to end.
-        called: Whether the message opens by tagging them, alone or among others.
+        called: Whether the message opens or closes by tagging them, alone or among others.
     """
 
     people: list[str]
@@ -189,7 +189,7 @@ def describe(
         )
         cues.append([cue(seen) for cue in CUES.values()])
         phrases += _phrases(seen)
-        called.append(bool(best and best.tagged and best.leads))
+        called.append(any(m.tagged and (m.leads or m.closes) for m in own))
     places = {phrase: place for place, phrase in enumerate(dict.fromkeys(phrases))}
     vectors = _embedder().embed(list(places))
     joined = vectors[[places[phrase] for phrase in phrases]].reshape(len(known), -1)

@@ -16,17 +16,17 @@ from unbraid.chat.words import UNSPACED
 #: By speaker id: the names that a person goes by, the display name first.
 Names = Mapping[str, tuple[str, ...]]
 
-_MOST_CHARACTERS = 2_000
+_START, _END = 2_000, 200
 _ANY_TAG = re.compile(rf"{RAW_TAG.pattern}|(?<![a-z0-9_./])@\w[\w.-]*")
 # A name in code, in an address or in a quotation calls nobody.
-_NOT_SPOKEN = re.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]+`|https?://\S+|^> [^\n]*", re.DOTALL | re.MULTILINE
-)
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`|https?://\S+", re.DOTALL)
+_QUOTATION = re.compile(r"^>>> .*|^(?:> |&gt;)[^\n]*", re.DOTALL | re.MULTILINE)
 _TELEGRAM_COMMAND = re.compile(r"\A(/\w+)(@\w+)")
 # Korean glues its particles to a name, though it has spaces.
 _LETTER = re.compile(rf"[^\W{UNSPACED}\uac00-\ud7af]")
 _GOES_ON = re.compile(rf"[.-]?{_LETTER.pattern}")
-_LISTING = re.compile(r"[\s,，、&+/]*")
+# Marks and emoji, but for quotation marks, may stand between a mention and the text's edge.
+_NO_WORDS = re.compile(r"""(?:<a?:\w+:\d+>|:[a-z_+\d-]+:|[^\w§"'“”‘’«»„「」『』])*+""")
 
 
 class Mention(NamedTuple):
@@ -35,7 +35,7 @@ class Mention(NamedTuple):
     Attributes:
         speaker_id: None for a tag of somebody who is not known.
         whole: False for a first name alone.
-        leads: Whether only other mentions come before it.
+        leads, closes: Whether no word but other mentions comes before it, and after it.
     """
 
     start: int
@@ -44,6 +44,7 @@ class Mention(NamedTuple):
     tagged: bool
     whole: bool
     leads: bool = False
+    closes: bool = False
 
 
 def registered(speakers: Iterable[str] | Mapping[str, str | Iterable[str]]) -> Names:
@@ -57,9 +58,10 @@ def registered(speakers: Iterable[str] | Mapping[str, str | Iterable[str]]) -> N
 
 
 def spoken_text(message: Message) -> str:
-    """Return the start of the text, with one mark in place of each stretch that calls nobody."""
-    text = unicodedata.normalize("NFKC", message.text[:_MOST_CHARACTERS])
-    return _NOT_SPOKEN.sub("§", _TELEGRAM_COMMAND.sub(r"\2 \1", text))
+    """Return the text's start and end, with no quoted line, and `§` for code or an address."""
+    text = _TELEGRAM_COMMAND.sub(r"\2 \1", unicodedata.normalize("NFKC", message.text))
+    text = _QUOTATION.sub("", _CODE.sub("§", text)).strip()
+    return text if len(text) <= _START + _END else f"{text[:_START]} § {text[-_END:]}"
 
 
 def find_mentions(text: str, people: Names) -> list[Mention]:
@@ -75,14 +77,15 @@ def find_mentions(text: str, people: Names) -> list[Mention]:
                 if tagged or whole is not None:
                     found.append(Mention(start, end, who, tagged, whole is not False))
     mentions: list[Mention] = []
-    done, leads = 0, True
     # A stranger's tag comes last, since it runs on into whatever is glued to a known name.
     for each in sorted(found, key=lambda m: (m.start, m.speaker_id is None, -m.end, not m.whole)):
-        if each.start >= done:
-            leads = leads and _LISTING.fullmatch(text, done, each.start) is not None
-            mentions.append(each._replace(leads=leads))
-            done = each.end
-    return mentions
+        if not mentions or each.start >= mentions[-1].end:
+            mentions.append(each)
+    edges = [0, *(edge for each in mentions for edge in (each.start, each.end)), len(text)]
+    gaps = zip(edges[::2], edges[1::2], strict=True)
+    worded = [n for n, gap in enumerate(gaps) if not _NO_WORDS.fullmatch(text, *gap)]
+    first, last = (worded[0], worded[-1]) if worded else (len(mentions), 0)
+    return [m._replace(leads=n < first, closes=n >= last) for n, m in enumerate(mentions)]
 
 
 @lru_cache(maxsize=4_096)

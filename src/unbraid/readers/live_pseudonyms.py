@@ -23,20 +23,9 @@ _UNKNOWN = re.compile(
     r"\A[^\s\d:@<][^\s:@<]{0,40}(?=: )"
     rf"|(?<=[{UNSPACED}\uac00-\ud7af]@)\w[\w-]*|(?<=(?<![^\s(])@)[^\w\s]\S{{0,100}}\w"
 )
-_LABELS = COMMON_WORDS | {
-    "btw",
-    "edit",
-    "error",
-    "example",
-    "fyi",
-    "note",
-    "ps",
-    "question",
-    "re",
-    "tip",
-    "update",
-    "warning",
-}
+_LABELS = COMMON_WORDS | set(
+    "btw edit error example fyi note ps question re tip update warning".split()  # noqa: SIM905
+)
 
 
 class Register(Protocol):
