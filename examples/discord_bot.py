@@ -1,4 +1,4 @@
-"""A Discord bot that answers what is meant for it, with the whole thread as its prompt.
+"""A Discord bot that answers the questions that are meant for it, with the thread as its prompt.
 
 pip install discord.py
 DISCORD_TOKEN=... python examples/discord_bot.py
@@ -6,6 +6,7 @@ DISCORD_TOKEN=... python examples/discord_bot.py
 Turn on the Message Content intent in the bot's settings.
 """
 
+import asyncio
 import os
 
 import discord
@@ -19,6 +20,8 @@ def answer(thread: list[unbraid.Message]) -> str:
 
 
 def converted(message: discord.Message) -> unbraid.Message:
+    # A forward has a reference too, which points at the original.
+    is_reply = message.type is discord.MessageType.reply and message.reference
     return unbraid.Message(
         message.author.display_name,
         message.content,
@@ -27,7 +30,7 @@ def converted(message: discord.Message) -> unbraid.Message:
         speaker_id=message.author.id,
         time=message.created_at,
         kind="system" if message.is_system() else "message",
-        reply_to=message.reference and message.reference.message_id,
+        reply_to=message.reference.message_id if is_reply else None,
         meta={"bot": message.author.bot},
     )
 
@@ -46,7 +49,8 @@ class Bot(discord.Client):
     async def on_message(self, message: discord.Message) -> None:
         # The bot's own messages arrive here too, and they are what a follow-up answers.
         linked = self.live.push(converted(message))
-        if linked.is_for(self.user.id) >= 0.5 and not message.author.bot:
+        # `asks` is low for "thanks", and 0 for another bot.
+        if linked.is_for(self.user.id) >= 0.5 and linked.asks >= 0.5:
             thread = self.live.context(linked.id, channel=linked.channel, max_chars=4000)
             await message.reply(answer(thread))
 
@@ -55,6 +59,10 @@ class Bot(discord.Client):
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self.live.delete(event.message_id, channel=event.channel_id)
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        for id in event.message_ids:
+            await asyncio.to_thread(self.live.delete, id, channel=event.channel_id)
 
 
 if __name__ == "__main__":

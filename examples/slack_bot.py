@@ -1,4 +1,4 @@
-"""A Slack bot that answers what is meant for it, with the whole thread as its prompt.
+"""A Slack bot that answers the questions that are meant for it, with the thread as its prompt.
 
 pip install slack_bolt
 SLACK_BOT_TOKEN=... SLACK_APP_TOKEN=... python examples/slack_bot.py
@@ -25,8 +25,8 @@ def converted(event: dict, channel: str) -> unbraid.Message:
         id=event["ts"],
         time=float(event["ts"]),
         kind="system" if event.get("subtype", "").startswith("channel_") else "message",
-        # Slack gives only the thread's first message, so that stands for the parent.
-        reply_to=event.get("thread_ts"),
+        # Slack gives the thread, and not which of its messages is answered.
+        thread=event.get("thread_ts"),
         meta={"bot": "bot_id" in event},
     )
 
@@ -41,13 +41,17 @@ def listen(app: App, state: str) -> unbraid.LiveThreader:
         channel = event["channel"]
         if event.get("subtype") == "message_deleted":
             live.delete(event["deleted_ts"], channel=channel)
+        elif event.get("message", {}).get("subtype") == "tombstone":
+            # A deleted message that has replies leaves this in its place.
+            live.delete(event["message"]["ts"], channel=channel)
         elif event.get("subtype") == "message_changed":
             live.edit(converted(event["message"], channel))
         else:
             # Slack sends an event again if it is not acknowledged in time.
             is_new = not live.context(event["ts"], channel=channel, max_chars=1)
             linked = live.push(converted(event, channel))
-            if is_new and linked.is_for(me["user_id"]) >= 0.5 and not linked.meta["bot"]:
+            # `asks` is low for "thanks", and 0 for another bot.
+            if is_new and linked.is_for(me["user_id"]) >= 0.5 and linked.asks >= 0.5:
                 text = answer(live.context(linked.id, channel=channel, max_chars=4000))
                 sent = app.client.chat_postMessage(
                     channel=channel, text=text, thread_ts=event.get("thread_ts")
