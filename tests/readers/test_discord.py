@@ -248,3 +248,31 @@ def test_the_apis_forwards_and_channel_mentions(chat):
         ("ask @Bo", None),
         ("see #news", None),
     ]
+
+
+def test_an_older_page_names_the_author_above_a_run_of_messages(chat):
+    def group(name, user, *texts, above=""):
+        author = f'<span class="chatlog__author-name" data-user-id="{user}">{name}</span>'
+        messages = "".join(
+            f'<div class="chatlog__message" data-message-id="{id}">{discord_content(text)}</div>'
+            for id, text in texts
+        )
+        return f'<div class="chatlog__message-group">{above}<div>{author}{messages}</div></div>'
+
+    reference = (
+        """<div class="chatlog__reference-link" onclick="scrollToMessage(event, '2')"></div>"""
+    )
+    page = (
+        '<!DOCTYPE html><html><body><div class="info__channel-name">tea</div><div class="chatlog">'
+        + group("Ana", 11, (1, "hi"), (2, 'tea? <img class="emoji" alt="🍵">'))
+        + group("Bo", 12, (3, "yes"), (4, "please"), above=reference)
+        + "</div></body></html>"
+    )
+    assert fields(
+        chat(page, strict=True), "channel", "speaker", "speaker_id", "text", "reply_to"
+    ) == [
+        ("tea", "Ana", "11", "hi", None),
+        ("tea", "Ana", "11", "tea? 🍵", None),
+        ("tea", "Bo", "12", "yes", "2"),
+        ("tea", "Bo", "12", "please", None),
+    ]

@@ -86,3 +86,10 @@ def test_a_cycle_in_a_corpus_drops_nothing(chat):
         {"id": a, "root": "r", "reply-to": b, "user": "u", "text": ""} for a, b in ("xy", "yx")
     ]
     assert fields(chat(json_lines(*records)), "id", "reply_to") == [("x", None), ("y", "x")]
+
+
+def test_reddits_word_for_a_text_that_is_gone_is_not_speech(chat):
+    utterance = {"id": "a", "root": "a", "reply-to": None, "speaker": "ana", "text": "[deleted]"}
+    for record in (comment("a", "p", "t3_p", 1, body="[removed]"), utterance):
+        (message,) = chat(json_lines(record))
+        assert (message.text, message.meta["deleted"]) == ("", True)

@@ -152,3 +152,10 @@ def test_a_zip_with_a_password(chat):
 def test_a_wrong_option_names_its_flag_at_once(save, option, flag):
     with pytest.raises(InputError, match=f"^{flag}"):
         read(save(EXPORTS["irc"]), **option)
+
+
+def test_a_hidden_folder_is_named_and_a_hidden_file_is_read(save, tmp_path, warned):
+    for name in (".tea.log", ".old/tea.log", ".tea.log.0a1b2c3d.part"):
+        save(EXPORTS["irc"], name)
+    assert said(read(tmp_path)) == SAID
+    assert warned() == f"passed over the hidden folder {tmp_path / '.old'}; name it to read it"

@@ -3,7 +3,9 @@ import json
 import tracemalloc
 from itertools import islice
 
+import pyarrow
 import pytest
+from pyarrow import parquet
 from readers.exports import EXPORTS, SAID, json_lines, parquet_file, said, workbook, zipped
 
 from unbraid.errors import InputError
@@ -118,3 +120,17 @@ def test_tables_that_unpack_enormously(chat, small_limits, monkeypatch):
     for table in (workbook(Chat=rows), parquet_file(user=["a"] * 3000, text=["x" * 1000] * 3000)):
         with pytest.raises(InputError, match="unpacks to more than the limit"):
             chat(table)
+
+
+@pytest.mark.parametrize("in_lists", [False, True])
+def test_parquet_that_repeats_a_long_text_is_refused_before_a_row_is_unpacked(
+    save, small_limits, monkeypatch, in_lists
+):
+    texts = ["x" * 100_000] * 100
+    table = pyarrow.table(
+        {"user": ["a"], "text": [texts]} if in_lists else {"user": texts, "text": texts}
+    )
+    parquet.write_table(table, path := save(b""), compression="zstd")
+    monkeypatch.delattr(parquet.ParquetFile, "iter_batches")
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        next(read(path))

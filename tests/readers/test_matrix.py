@@ -71,7 +71,7 @@ def test_redactions(chat):
     gone = {**event("$2", unsigned={"redacted_because": {}}), "content": {}}
     redaction = event("$3", type="m.room.redaction", redacts="$1")
     messages = chat(room(event("$1", "secret"), gone, redaction))
-    assert fields(messages[:2], "text", "meta") == [("", {"redacted": True})] * 2
+    assert fields(messages[:2], "text", "meta") == [("", {"deleted": True, "redacted": True})] * 2
     assert messages[2].kind == "system"
 
 
@@ -140,7 +140,7 @@ def test_encrypted_messages_and_files(chat):
     events = event("$1", "** Unable to decrypt **", content=failed), event("$2", content=picture)
     assert fields(chat(room(*events)), "text", "meta") == [
         ("", {"encrypted": True}),
-        ("x", {"attachments": ["mxc://a"]}),
+        ("", {"attachments": ["mxc://a"], "file_name": "x"}),
     ]
 
 
@@ -203,3 +203,8 @@ def test_invitations_knocks_and_leaving(chat, sender, was, now, text):
     more = {"state_key": BO, "unsigned": {"prev_content": {"membership": was}}}
     change = event("$1", sender=sender, type="m.room.member", content={"membership": now}, **more)
     assert fields(chat(room(change)), "text") == [text]
+
+
+def test_a_files_caption_is_speech(chat):
+    picture = {"msgtype": "m.image", "url": "mxc://a", "filename": "cup.png"}
+    assert fields(chat(room(event("$1", "my cup", content=picture))), "text") == ["my cup"]

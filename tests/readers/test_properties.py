@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from readers.exports import BINARY_EXPORTS, EXPORTS, SAID, json_lines, tarred, zipped
 
@@ -15,6 +15,7 @@ from unbraid.chat.identity import identify
 from unbraid.chat.message import Message
 from unbraid.errors import InputError
 from unbraid.readers import read
+from unbraid.readers.parsing.sorting import is_newest_first
 from unbraid.writers import write
 
 quick = settings(
@@ -137,6 +138,7 @@ messages = st.builds(
 @given(st.lists(messages, min_size=1, max_size=4))
 def test_output_reads_back_as_the_same_messages(tmp_path, output, originals):
     originals = list(identify(originals))
+    assume(not is_newest_first(originals))  # Such a table is read from its end.
     guess = {"reply_to": "0", "reply_source": "inferred", "confidence": 0.5, "addressee": "a"}
     linked = [
         message if message.reply_source else replace(message, **guess) for message in originals

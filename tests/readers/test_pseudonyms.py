@@ -142,3 +142,44 @@ def test_a_long_notice_is_searched_only_at_its_start(chat):
     # With no bound, this took the square of its length: hours.
     log = f"[10:00] <a> hi\n[10:01] *** a has quit {'mode-' * 100_000}\n"
     assert chat(log, pseudonymise=True)[1].text == f"anon1 has quit {'mode-' * 100_000}"
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        *("+44 7700 900123", "07700900456", "447700900456", "(555) 010-0199", "555-0100"),
+        *("+1 (555) 010-0199", "06.39.98.01.02", "030/23125000", "０９０-0000-0000", "81234567"),
+    ],
+)
+def test_no_telephone_number_is_left(chat, number):
+    texts = hide(chat, ("ana", f"ring {number} 5pm"), ("ana", f"電話{number}です"))
+    assert texts == ["ring someone 5pm", "電話someoneです"]
+
+
+def test_other_numbers_stay(chat):
+    text = "on 2024-03-14 10:30 (14.03.2024), 2019-2020, 3.14159265, 10.0.0.12, bug 1234567"
+    assert hide(chat, ("ana", text)) == [text]
+
+
+def test_a_telephone_number_in_a_channels_name(chat):
+    messages = chat("14/03/2024, 10:00 - Ana: hi\n", "Chat with +1 555 0100.txt", pseudonymise=True)
+    assert messages[0].channel == "Chat with someone"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "hidden"),
+    [
+        ("Олег Смирнов", "скажи Олегу Смирнову и олега", "скажи anon1 anon1 и anon1"),
+        ("Мария Белая", "у Марии, с Марией", "у anon1, с anon1"),
+        ("Anna Kowalska", "dla Anny Kowalskiej", "dla anon1 anon1"),
+        ("Γιώργος", "του Γιώργου", "του anon1"),
+        ("Laura", "kerro Lauralle", "kerro anon1"),
+        ("Sam", "Same here, the same. Sams Tee", "Same here, the same. anon1 Tee"),
+        ("山田花子", "山田さんと花子ちゃん", "anon1さんとanon1ちゃん"),
+        ("周大海", "周老师和大海，下周见", "anon1老师和anon1，下周见"),
+        ("김민수", "민수야, 김 선생님", "anon1야, anon1 선생님"),
+        ("أحمد", "قل لأحمد", "قل لanon1"),
+    ],
+)
+def test_a_name_that_grammar_has_changed(chat, name, text, hidden):
+    assert hide(chat, (name, text)) == [hidden]

@@ -202,3 +202,53 @@ def test_a_deleted_message_stays_in_its_channel_in_a_log_of_events(chat):
     deletion = post(3, subtype="message_deleted", deleted_ts="2.000100", channel="C1")
     log = json_lines(post(1, "a", channel="C1"), post(2, "b", channel="C1"), deletion)
     assert fields(chat(log), "channel", "text") == [("C1", "a"), ("C1", "")]
+
+
+def rich(*texts):
+    section = {
+        "type": "rich_text_section",
+        "elements": [{"type": "text", "text": t} for t in texts],
+    }
+    return {"type": "rich_text", "elements": [section]}
+
+
+def test_a_pasted_table_wherever_it_stands(export):
+    first = [{"type": "raw_text", "text": "Tea <!loose>"}, {"type": "raw_text", "text": "Tins"}]
+    table = {"type": "table", "rows": [first, [rich("Assam"), {"type": "raw_number", "value": 3}]]}
+    attachment = {"fallback": "[no preview available]", "blocks": [table]}
+    shared = {
+        "is_share": True,
+        "text": "stock",
+        "message_blocks": [{"message": {"blocks": [table]}}],
+    }
+    messages = export(
+        [
+            post(1, "stock", blocks=[rich("stock"), table]),
+            post(2, attachments=[attachment]),
+            post(3, attachments=[shared]),
+            post(4, "hm", attachments=[{"fallback": "[no preview available]"}]),
+        ]
+    )
+    cells = "Tea <!loose> | Tins\nAssam | 3"
+    assert fields(messages, "text") == [
+        f"stock\n{cells}",
+        cells,
+        "> stock\n> Tea <!loose> | Tins\n> Assam | 3",
+        "hm",
+    ]
+
+
+def test_words_that_are_not_in_a_messages_text(export):
+    snippet = {"mode": "snippet", "preview": "a <b>\nc", "initial_comment": {"comment": "why?"}}
+    messages = export(
+        [
+            post(1, "*tea* &amp; jam", blocks=[rich("tea", " & jam")]),
+            post(2, "News", blocks=[rich("The kettle\nis mended")]),
+            post(3, "<@U1|ana> uploaded a file: <https://a|b>", subtype="file_share", file=snippet),
+        ]
+    )
+    assert fields(messages, "text") == [
+        "*tea* & jam",
+        "News\nThe kettle\nis mended",
+        "a <b>\nc\nwhy?",
+    ]

@@ -190,9 +190,77 @@ def test_a_syntax_error_in_a_document_names_its_line(chat):
         chat("\n".join(lines[:100]))
 
 
-def test_newest_first_is_pointed_out(chat, warned):
-    chat(json_lines(*({"speaker": "a", "text": "x", "time": time} for time in (4, 3, 2, 1))))
-    assert "newest message seems to be first" in warned()
+@pytest.mark.parametrize(
+    "table",
+    [
+        "user,text,time\na,3,2024-03-04 09:17\nb,2,2024-03-04 09:16\na,1,2024-03-04 09:15\n",
+        "user,text,time\na,3,09:17\nb,2,09:16\na,1,09:15\n",
+        "id,user,text,reply_to\nc,a,3,b\nb,b,2,a\na,a,1,\n",
+        "".join(f"04/03/2024, 09:1{n} - Ana: {n}\n" for n in (3, 2, 1)),
+        "".join(f"[09:1{n}] <ana> {n}\n" for n in (3, 2, 1)),
+    ],
+)
+def test_a_table_or_a_log_with_the_newest_first_is_turned_round(chat, warned, table):
+    assert fields(chat(table), "text") == ["1", "2", "3"]
+    assert "the newest message is first" in warned()
+
+
+def test_turning_round_keeps_the_given_replies(chat):
+    table = (
+        "id,user,text,time,reply_to\n9,bo,yes,2024-03-04 09:16,8\n8,ana,tea?,2024-03-04 09:15,\n"
+    )
+    assert fields(chat(table), "id", "reply_to") == [("8", None), ("9", "8")]
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "field", "right"),
+    [
+        ("thread_id", "0 0 0", "thread", [None, None, None]),
+        ("thread_id", "0 77 77", "thread", [None, "1", "1"]),
+        ("thread_id", "-1 -1 1", "thread", [None, None, "2"]),
+        ("thread_id", "0 1 0", "thread", ["0", "1", "0"]),
+        ("parent_id", "0 0 0", "reply_to", [None, None, None]),
+        ("parent_id", "-1 0 0", "reply_to", [None, "0", "0"]),
+        ("user_id", "0 0 0", "speaker_id", ["a", "b", "c"]),
+        ("user_id", "0 1 0", "speaker_id", ["0", "1", "0"]),
+        ("id", "0 0 0", "id", ["0", "1", "2"]),
+    ],
+)
+def test_zero_and_minus_one_can_stand_for_none(chat, warned, column, values, field, right):
+    rows = list(zip("abc", map(int, values.split()), strict=True))
+    table = f"user,text,{column}\n" + "".join(f"{who},x,{value}\n" for who, value in rows)
+    records = json_lines(*({"user": who, "text": "x", column: value} for who, value in rows))
+    assert fields(chat(table), field) == fields(chat(records), field) == right
+    assert not warned()
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "chosen", "time"),
+    [
+        ("date,hour", "2024-03-04 21:38:05,21", {}, "21:38:05"),
+        ("date,day,hour,minute", "2024-03-04 21:38:05,4,21,38", {}, "21:38:05"),
+        ("date,time", "2024-03-04 21:38:05,evening", {}, "21:38:05"),
+        ("date,hour", "2024-03-04 00:00:00,21", {}, "21:00:00"),
+        ("date,hour,minute", "2024-03-04,21,7", {}, "21:07:00"),
+        ("year,month,day,hour,minute", "2024,March,4,21,7", {}, "21:07:00"),
+        ("date,time", "2024-03-04 05:00:00,21:38", {"time": "time"}, "21:38:00"),
+        ("date,hour", "2024-03-04,21", {"time": "date"}, "00:00:00"),
+    ],
+)
+def test_a_full_time_stands_unless_a_column_is_named(chat, names, cells, chosen, time):
+    messages = chat(f"user,text,{names}\na,x,{cells}\n", columns=chosen, strict=True)
+    assert fields(messages, "time") == [f"2024-03-04T{time}"]
+
+
+@pytest.mark.parametrize("id", ["7.12345E+17", "7,12345E+17", "712345000000000000"])
+def test_ids_that_a_spreadsheet_rounded_join_nothing(chat, warned, id):
+    table = "id;user_id;user;text;reply_to\n" + "".join(
+        f"{id};{id};{who};x;{id}\n" for who in ("ana", "bo", "ana")
+    )
+    messages = chat(table)
+    assert fields(messages, "id", "reply_to") == [("0", None), ("1", None), ("2", None)]
+    assert messages[0].speaker_id == messages[2].speaker_id != messages[1].speaker_id
+    assert "a spreadsheet has rounded the numbers in 'user_id'" in warned()
 
 
 def test_a_quotation_mark_in_plain_tsv_is_text(chat):

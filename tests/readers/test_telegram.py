@@ -218,3 +218,25 @@ def test_a_pin_refers_to_its_message(chat):
 def test_pseudonyms_keep_that_a_message_was_edited(chat):
     (message,) = chat(export(post(1, edited="2024-03-14T10:05:00")), pseudonymise=True)
     assert message.meta["edited"] is True
+
+
+def test_many_answers_to_a_message_before_the_export_are_no_topic(chat):
+    answers = [post(id, reply_to_message_id=2, from_id=f"user{id}") for id in range(10, 15)]
+    assert topics(chat(export(*answers))) == [(None, None)] * 5
+
+
+def test_only_a_supergroup_has_topics(chat):
+    group = export(*(post(id, reply_to_message_id=2) for id in range(10, 15)))
+    assert topics(chat(group)) == [("2", None)] * 5
+    assert topics(chat(group | {"type": "private_group"})) == [(None, None)] * 5
+
+
+def test_a_reply_to_a_deleted_message_in_a_forum_is_no_topic(chat):
+    root = {"id": 1, "type": "service", "action": "topic_created", "title": "Tea"}
+    assert topics(chat(export(root, post(5, reply_to_message_id=3))))[1] == (None, None)
+
+
+def test_a_table_in_the_text_is_kept_and_a_bots_buttons_are_not(chat):
+    table = "<table><tr><td>{}</td><td>{}</td></tr></table>"
+    html = f'<div class="text">stock{table.format("tea", 3)}</div>{table.format("Yes", "No")}'
+    assert fields(chat(telegram_page((1, "Ana", html))), "text") == ["stock\ntea 3"]

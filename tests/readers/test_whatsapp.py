@@ -1,6 +1,8 @@
 import pytest
 from readers.exports import fields, said, zipped
 
+from unbraid.readers import read
+
 
 @pytest.mark.parametrize(
     "header",
@@ -91,9 +93,9 @@ def test_ios_marks_mentions_and_attachments(chat):
     messages = chat(zipped({"_chat.txt": log, "cup.jpg": b"\xff\xd8\0\x10\0\1"}), "Tea Club.zip")
     assert fields(messages, "speaker", "kind", "text") == [
         ("", "system", "Ana created this group"),
-        ("Bo", "message", "<attached: cup.jpg>"),
+        ("Bo", "message", ""),
         ("+44 7700 900123", "message", "nice @Bo"),
-        ("Ana", "message", "This message was deleted."),
+        ("Ana", "message", ""),
     ]
     assert messages[1].meta == {"attachments": ["cup.jpg"]}
     assert messages[0].channel == "Tea Club"
@@ -142,4 +144,69 @@ def test_notices_that_look_like_speech(chat):
         "Bo: \u200eMissed voice call",
     ]
     log = "".join(f"[14.03.2024, 09:00:10] {line}\n" for line in lines)
-    assert fields(chat(log), "kind") == ["system"] * 4 + ["message"]
+    assert fields(chat(log), "kind") == ["system"] * 5
+
+
+@pytest.mark.parametrize(
+    ("written", "text", "meta"),
+    [
+        ("This message was deleted", "", {"deleted": True}),
+        ("This message was deleted by admin Bo Berg", "", {"deleted": True}),
+        ("Diese Nachricht wurde gelöscht.", "", {"deleted": True}),
+        ("Данное сообщение удалено", "", {"deleted": True}),
+        ("<Media omitted>", "", {"attachments": ["Media omitted"]}),
+        ("<Médias omis>\nma tasse", "ma tasse", {"attachments": ["Médias omis"]}),
+        ("<Без медиафайлов>", "", {"attachments": ["Без медиафайлов"]}),
+        ("<メディアなし>", "", {"attachments": ["メディアなし"]}),
+        ("rota 2.pdf (Datei angehängt)\nder Plan", "der Plan", {"attachments": ["rota 2.pdf"]}),
+        ("IMG-20240314-WA0001.jpg (liite)", "", {"attachments": ["IMG-20240314-WA0001.jpg"]}),
+        ("jam dua <Pesan ini telah diedit>", "jam dua", {"edited": True}),
+        ("POLL:\nTea?\nOPTION: yes (2 votes)\nOPTION: no (0 votes)", "Tea?\nyes\nno", {}),
+        ("location: https://maps.google.com/?q=1,2", "https://maps.google.com/?q=1,2", {}),
+        ("This message was deleted, why?", None, {}),
+        ("see example.org (the new one)", None, {}),
+        ("<insert joke here>", None, {}),
+        ("use <media> or <editor>", None, {}),
+    ],
+)
+def test_androids_own_words_are_not_speech(chat, written, text, meta):
+    messages = chat(f"14/03/2024, 10:00 - Ana: {written}\n")
+    right = written if text is None else text
+    assert fields(messages, "speaker", "text", "meta") == [("Ana", right, meta)]
+
+
+@pytest.mark.parametrize(
+    ("written", "text", "file"),
+    [
+        ("|kuva jätetty pois", "", "kuva jätetty pois"),
+        ("my cup\nand saucer |Bild weggelassen", "my cup\nand saucer", "Bild weggelassen"),
+        ("look |<adjunto: 001-PHOTO.jpg>", "look", "001-PHOTO.jpg"),
+    ],
+)
+def test_ios_marks_a_file_in_any_language(chat, written, text, file):
+    messages = chat(f"|[14/03/2024, 10:00:00] Ana: {written}\n".replace("|", "\u200e"))
+    assert fields(messages, "speaker", "text", "meta") == [("Ana", text, {"attachments": [file]})]
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize(
+    ("later", "text"),
+    [
+        ("Se eliminó este mensaje.", ""),
+        ("my code is gone <This message was edited>", "my code is gone"),
+    ],
+)
+def test_a_later_exports_deletion_or_edit_stands(save, place, later, text):
+    def export(folder, changed, *more):
+        texts = [*["hi", "ok"][:place], changed, *["hi", "ok"][place:], *more]
+        return save("".join(f"14/03/2024, 10:00 - Bo: {t}\n" for t in texts), f"{folder}/chat.txt")
+
+    old, new = export("a", "my code is 7731"), export("b", later, "bye")
+    right = [*["hi", "ok"][:place], text, *["hi", "ok"][place:], "bye"]
+    assert fields(read(old, new), "text") == fields(read(new, old), "text") == right
+
+
+def test_a_deletion_that_both_exports_have_takes_no_other_message(save):
+    lines = [f"14/03/2024, 10:00 - Bo: {text}\n" for text in ("first", "This message was deleted")]
+    paths = save("".join(lines), "a/chat.txt"), save(lines[1], "b/chat.txt")
+    assert fields(read(*paths), "text") == ["first", ""]

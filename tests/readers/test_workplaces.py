@@ -1,9 +1,9 @@
-"""Teams, Google Chat, Zulip, Mattermost and Zoom."""
+"""Teams, Google Chat, Zulip and Mattermost."""
 
 import json
 
 import pytest
-from readers.exports import fields, json_lines, said
+from readers.exports import fields, json_lines, zipped
 
 from unbraid.readers import read
 
@@ -217,49 +217,6 @@ def test_mattermost(chat, warned):
     assert not warned()
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "09:00:0{} From {} to Everyone:\n\t{}\n",
-        "2024-03-14 09:00:0{} From {} To Everyone:\n\t{}\n\t\n",
-        "09:00:0{} From  {}  to  Everyone : {}\n",
-        "09:00:0{}\t From {} : {}\n",
-        "00:00:0{}\t{}:\t{}\n",
-    ],
-)
-def test_zooms_layouts(chat, line):
-    lines = [("Ana de Silva", "note: go to it: now"), ("Bo", "ok")]
-    assert said(chat("".join(line.format(n, *pair) for n, pair in enumerate(lines)))) == lines
-
-
-def test_zoom_replies_reactions_and_the_folders_date(chat):
-    log = """\
-23:59:00 From Ana to Everyone:
-\tcan you share the slides?
-23:59:30 From Bo to Everyone:
-\tReacted to "can you share the sl..." with 👍
-00:00:10 From Bo to Ana(Direct Message):
-\tReplying to "can you share the sl..."
-\t
-\tsure
-"""
-    messages = chat(log, "2024-03-14 23.30.00 Tea/meeting_saved_chat.txt")
-    assert fields(messages, "kind", "reply_to", "meta") == [
-        ("message", None, {"reactions": {"👍": 1}}),
-        ("system", None, {}),
-        ("message", "0", {"to": "Ana"}),
-    ]
-    assert fields(messages, "text", "time")[2] == ("sure", "2024-03-15T00:00:10")
-
-
-def test_zoom_lines_indented_with_spaces(chat):
-    log = (
-        "10:00:00 From Ana to Everyone:\n    tea?\n    or coffee?\n"
-        '10:00:05 From Bo to Everyone:\n    Replying to "tea?"\n    \n    tea\n'
-    )
-    assert fields(chat(log), "text", "reply_to") == [("tea?\nor coffee?", None), ("tea", "0")]
-
-
 def test_teams_links_name_the_team_and_post_or_say_that_it_is_a_chat(chat):
     in_team = {"channelIdentity": {"channelId": "19:a@x", "teamId": "T"}, "replyToId": "1"}
     in_chat = {"channelIdentity": None, "chatId": "19:c"}
@@ -279,3 +236,50 @@ def test_google_chat_quotes_of_an_earlier_version_and_custom_emoji(chat):
     ]
     _, reply = chat({"messages": posts})
     assert (reply.reply_to, reply.meta["reactions"]) == ("S/a/1", {"custom_emoji": 1})
+
+
+def test_teams_quotes_in_the_body(chat):
+    quote = (
+        '<blockquote itemscope itemtype="http://schema.skype.com/{}" itemid="1">'
+        '<strong itemprop="mri">Ana</strong><p itemprop="preview">tea?</p></blockquote>'
+    )
+    posts = [quote.format("Reply") + "<p>yes</p>", "<blockquote>jam</blockquote><p>no</p>"]
+    messages = chat([teams_post(n, html) for n, html in enumerate(["tea?", *posts], 1)])
+    assert fields(messages, "text", "reply_to")[1:] == [("yes", "1"), ("> jam\nno", None)]
+
+
+def test_words_on_either_side_of_a_block_or_a_cell_stay_apart(chat):
+    html = "one<codeblock>two<br>three</codeblock>four<table><tr><td>five</td><td>six</td></table>"
+    assert fields(chat([teams_post(1, html)]), "text") == ["one\ntwo\nthree\nfour\nfive six"]
+
+
+def test_a_teams_export_is_read_whatever_its_name(save, tmp_path):
+    save([teams_post(1, "tea?")], "team chat.json")
+    assert fields(read(tmp_path), "text") == ["tea?"]
+
+
+def test_google_chats_deletion_has_no_author_and_stands_against_an_older_export(save):
+    gone = {"message_state": "DELETED", "topic_id": "b", "message_id": "S/b/2"}
+    old = save({"messages": [google_post(1, "a"), google_post(2, "b", "secret")]}, "old.json")
+    new = save({"messages": [google_post(1, "a"), gone, google_post(3, "c")]}, "new.json")
+    for paths in ([new], [old, new], [new, old]):
+        messages = list(read(*paths, strict=True))
+        assert fields(messages, "id") == ["S/a/1", "S/b/2", "S/c/3"]
+        assert (messages[1].text, messages[1].meta["deleted"]) == ("", True)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_zulip_topics_whose_files_open_with_a_dot(save, tmp_path, warned, packed):
+    names = {1: "tea", 2: ".E2.9C.94.20tea", 3: ".22jam.22", 4: ".D1.87.D0.B0.D0.B9"}
+    post = {"sender_full_name": "Ana", "content": "<p>(deleted)</p>"}
+    files = {
+        f"7-kitchen/{name}.json": json.dumps([{**post, "id": id, "timestamp": id}])
+        for id, name in names.items()
+    }
+    files["7-kitchen/._tea.json"] = "a Mac's notes on the file"
+    for name, content in ({"export.zip": zipped(files)} if packed else files).items():
+        save(content, name)
+    messages = list(read(tmp_path))
+    assert [m.meta["topic"] for m in messages] == ["tea", "tea", '"jam"', "чай"]
+    assert fields(messages, "thread", "text") == [("1", ""), ("1", ""), ("3", ""), ("4", "")]
+    assert not warned()

@@ -8,6 +8,7 @@ import pytest
 from writers.samples import chat, hostile, records
 
 from unbraid.chat.message import RECORD_FIELDS, Message
+from unbraid.readers import read
 from unbraid.writers import write
 
 
@@ -60,3 +61,14 @@ def test_no_cell_can_be_a_formula(tmp_path, start):
 def test_a_table_changes_only_lone_surrogates(tmp_path):
     write([Message("a", "x\x00\x1b\u2028\ud800")], tmp_path / "a.csv")
     assert rows(tmp_path / "a.csv")[0]["text"] == "x\x00\x1b\u2028\ufffd"
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_formula_where_a_spreadsheet_splits_at_another_separator(tmp_path, name, separator):
+    text = 'a;=1+1;+b,-c\t@d\n=e;"=f";\'=g; =h'
+    write([Message("ana", text)], tmp_path / name)
+    with (tmp_path / name).open(encoding="utf-8-sig", newline="") as stream:
+        cells = [cell for row in csv.reader(stream, delimiter=separator) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip('" ').startswith(tuple("=+-@"))]
+    assert [message.text for message in read(tmp_path / name)] == [text]

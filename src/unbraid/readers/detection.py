@@ -71,7 +71,13 @@ def chat_files(
     if skipped := [file.label for file in others if not is_companion(file)]:
         listed = ", ".join(skipped[:_NAMES_LISTED]) + (", ..." if skipped[_NAMES_LISTED:] else "")
         logger.warning("passed over files that are not chat (%s): %s", len(skipped), listed)
-    return [(format, file) for format, file in found if file.named or not is_companion(file)]
+    # A list of users passes for a table. A platform's messages count, whatever a pattern says.
+    return [
+        (format, file)
+        for format, file in found
+        if file.named
+        or not (is_companion(file) if format.is_table else file.path.name in format.companions)
+    ]
 
 
 def _holds_chat(format: Format, file: File, reading: Reading) -> bool:

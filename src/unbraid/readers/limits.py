@@ -21,9 +21,14 @@ def too_deep(what: str = "JSON") -> str:
     return f"the {what} is nested deeper than the limit of {NESTING} levels"
 
 
+def most_unpacked(packed: int) -> int:
+    """Return the number of bytes that packed data of this size may unpack to."""
+    return FREE_UNPACKED + EXPANSION * packed
+
+
 def check_expansion(label: str, packed: int, unpacked: int) -> None:
     """Refuse data that grows far more than any chat does."""
-    if unpacked > FREE_UNPACKED + EXPANSION * packed:
+    if unpacked > most_unpacked(packed):
         raise InputError(
             f"{label} unpacks to more than the limit of {EXPANSION} times its size; "
             "if you trust it, unpack it first"

@@ -9,6 +9,7 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 from unbraid.chat.words import UNSPACED
+from unbraid.readers import inflections
 
 # White space and punctuation. Anything else counts as a letter, since a name may be an emoji.
 _GAP = r"\s!-/:-@\[-`{-~\u2010-\u2027\u2066-\u2069"
@@ -71,6 +72,7 @@ class Names:
     def __init__(self) -> None:
         self._by_letters: dict[str, list[_Name]] = {}
         self._lengths: dict[str, list[int]] = {}
+        self._inflections = inflections.Inflections(COMMON_WORDS)
         self._added: set[tuple[str, bool]] = set()
 
     def add(self, name: str, replacement: str, *, parts: bool = True) -> None:
@@ -79,6 +81,10 @@ class Names:
             return
         self._added.add((name, parts))
         name = unicodedata.normalize("NFC", name[:_LONGEST]).lower()
+        for word in _WORD.findall(name) if parts else ():
+            self._inflections.add(word, replacement)
+            for part in inflections.parts_of(word):
+                self._enter(part, replacement, whole=False)
         for spelling in dict.fromkeys((name, name.translate(_SPELLED_OUT))):
             self._enter(spelling, replacement, whole=True)
             if parts and len(words := re.findall(r"[^\s,()]+", spelling)) > 1:
@@ -124,7 +130,7 @@ class Names:
                 if start >= done:
                     result.write(text[done:start] + overrides.get(name.spelling, name.replacement))
                 done = end
-        return result.getvalue() + text[done:]
+        return self._inflections.replace(result.getvalue() + text[done:])
 
     def _found(self, text: str, notice: bool) -> Iterator[tuple[int, int, _Name]]:
         """Yield (start, end, name) from left to right, the longest at each place."""

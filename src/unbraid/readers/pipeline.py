@@ -147,10 +147,10 @@ class _Batches:
             self._empty = self._empty or error
             return
         self._anything = True
-        times = [sorting.seconds(m) for m in start if m.channel == start[0].channel]
-        if format.order == "kept" and sorting.runs_backwards(times, margin=1):
-            reading.warn(files[0], "the newest message seems to be first; sort it oldest first")
         messages = chain(start, messages)
+        if format.order == "kept" and sorting.is_newest_first(start):
+            reading.warn(files[0], "the newest message is first, so it is read from the end")
+            messages = sorting.from_the_last(messages)
         if names is not None and start:
             names.append(start[0].channel)
             messages = _renamed(messages, names[-1], names[0])

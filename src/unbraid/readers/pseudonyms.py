@@ -21,7 +21,17 @@ SOMEONE = "someone"
 _HOST = re.compile(
     r" ?[\[(<][^\s@]{0,99}@\S{0,255}?[\])>](?!\S)|(?<!\S)[^\s@]{1,100}@\S+|(?<= host to )\S+"
 )
-_PHONE = re.compile(r"(?<!\w)\+\d[\d\s().\u2011-]{6,18}\d")
+# Seven digits or more, with the marks that people group them by.
+_NUMBER = re.compile(
+    r"(?<![A-Za-z\d+])(?<!\d:)(?:\(?[+＋]\(?|\(|0\d{2,5} ?/ ?)?"
+    r"\d(?:[ \xa0().\-\u2010-\u2015]{0,3}\d){6,60}(?<=\d\d)(?!:?\d)"
+)
+_NO_PHONE = re.compile(
+    # Dates, a span of years, a decimal, an IP address, millions, a list of digits, a short id.
+    r"\(?(?:(?:\d{4}[-.]\d\d?[-.]\d\d?|\d\d?[-.]\d\d?[-.]\d{4})(?: \d\d?)?|20\d\d[01]\d[0-3]\d"
+    r"|(?:19|20)\d\d\D{1,3}(?:19|20)\d\d|(?!0\d)\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}"
+    r"|[1-9]\d?[ \xa0.]\d00[ \xa0.]000|(?:\d )+\d+|[1-9]\d{6})"
+)
 _KEPT_TEXT = ("subtype", "media_type", "subreddit")
 _KEPT_IDS = ("unresolved_reply_to", "refers_to")
 # Words with a capital that open a notice, in English and some other languages.
@@ -80,7 +90,8 @@ class Pseudonyms:
                 self._meet(person, name)
             if message.channel != old:
                 old = message.channel
-                new = channels.unique(self._names.replace(old or "", SOMEONE, notice=True), old)
+                name = self._names.replace(old or "", SOMEONE, notice=True)
+                new = channels.unique(name if name.isdigit() else _without_phones(name), old)
             yield self._hide(message, new)
 
     def _hide(self, message: Message, channel: str | None) -> Message:
@@ -98,7 +109,7 @@ class Pseudonyms:
             message,
             speaker=pseudonym,
             speaker_id=pseudonym,
-            text=_PHONE.sub(SOMEONE, text) if notice else text,
+            text=_without_phones(text),
             channel=channel,
             id=self._label(message.id),
             reply_to=self._label(message.reply_to),
@@ -130,6 +141,8 @@ class Pseudonyms:
         for name in (*_KEPT_IDS, "topic"):
             if label := as_text(meta.get(name)):
                 kept[name] = self._label(label)
+        if "topic" in kept and not kept["topic"].isdigit():
+            kept["topic"] = _without_phones(kept["topic"])
         if re.match(r"\d{4}-", as_text(meta.get("edited"))):
             kept["edited"] = True
         if files := as_list(meta.get("attachments")):
@@ -142,6 +155,11 @@ class Pseudonyms:
         if mentions := {pseudonym: pseudonym for pseudonym in mentioned}:
             kept["mentions"] = mentions
         return kept
+
+
+def _without_phones(text: str) -> str:
+    """Replace what may be a telephone number. Most other numbers of eight digits or more go too."""
+    return _NUMBER.sub(lambda found: found[0] if _NO_PHONE.fullmatch(found[0]) else SOMEONE, text)
 
 
 def _is_unsigned(message: Message) -> bool:

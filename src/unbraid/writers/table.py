@@ -5,14 +5,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
+from unbraid.chat.cells import guarded
 from unbraid.chat.message import RECORD_FIELDS, Message
 from unbraid.chat.store import DiskSequence
 from unbraid.writers.escapes import encodable, to_json, visible
 
 Row = dict[str, Any]
-
-# The apostrophe is guarded too, so that a reader can always take one off.
-_GUARDED = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
 def write(messages: Iterable[Message], stream: TextIO, *, delimiter: str) -> None:
@@ -68,10 +66,9 @@ def _write(
     writer = csv.writer(stream, delimiter=delimiter)
     if header:
         stream.write("\ufeff")  # Without a byte order mark, Excel assumes a legacy encoding.
-        writer.writerow(columns)
+        writer.writerow(guarded(name, delimiter) for name in columns)
     for row in rows:
-        cells = (clean(_text(row.get(name))) for name in columns)
-        writer.writerow("'" + cell if cell.startswith(_GUARDED) else cell for cell in cells)
+        writer.writerow(guarded(clean(_text(row.get(name))), delimiter) for name in columns)
 
 
 def _text(value: object) -> str:

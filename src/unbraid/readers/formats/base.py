@@ -24,8 +24,11 @@ class Format:
         binary: Whether its files are not text.
         is_table: Whether it belongs to no platform, and a row is a message.
         order: How `read` orders a channel. One that is `reversible` is turned round if the
-            newest message is first, and one with `none` is sorted by time.
+            newest message is first, one that is `kept` only if that is beyond doubt and with a
+            warning, and one with `none` is sorted by time.
         platform: Exports of one platform are merged by their channels' ids.
+        global_ids: Whether an id names the same message in every export, whatever its time. On
+            Telegram, for one, each member's export of a small group has ids of its own.
         overlaps: For a format with no channel ids: files that have the same name and a message
             in common are merged.
         finish: Works out what depends on earlier messages, once they are merged and in order.
@@ -40,5 +43,6 @@ class Format:
     is_table: bool = False
     order: Literal["kept", "reversible", "none"] = "kept"
     platform: str | None = None
+    global_ids: bool = False
     overlaps: bool = False
     finish: Callable[[Iterator[Message], File, Reading], Iterator[Message]] | None = None

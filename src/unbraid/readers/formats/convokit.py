@@ -8,6 +8,7 @@ from unbraid.chat.identity import key
 from unbraid.chat.message import Message
 from unbraid.chat.store import DiskCache
 from unbraid.readers.formats.base import Format
+from unbraid.readers.formats.reddit import DELETED
 from unbraid.readers.parsing import json_records, sorting
 from unbraid.readers.parsing.dates import Dates
 from unbraid.readers.parsing.json_values import Record, as_label, as_record, as_text, body
@@ -68,9 +69,11 @@ class _Corpus:
         speaker = record.get("speaker", record.get("user"))
         speaker = as_text(speaker, as_record(speaker).get("id"))
         parent = as_label(record.get("reply-to"), record.get("reply_to"))
+        if (text := body(record.get("text"))) in DELETED:
+            text, meta["deleted"] = "", True
         message = Message(
             speaker,
-            body(record.get("text")),
+            text,
             channel=self._reading.channel(root, f"{self._file.path} {root}"),
             id=own,
             speaker_id=f"{speaker}:{own}" if speaker == "[deleted]" else speaker,

@@ -26,7 +26,8 @@ from unbraid.readers.storage.inputs import File, tidy_name
 
 
 def _recognises(sample: Sample) -> bool:
-    return sample.has_record("creator", "topic_id") or sample.has_record("creator", "created_date")
+    pairs = ("creator", "topic_id"), ("creator", "created_date"), ("deleted_date", "topic_id")
+    return any(sample.has_record(*pair) for pair in pairs)
 
 
 def _read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
@@ -49,9 +50,13 @@ class _Space:
             self._topics[topic] = (self._topics.get(topic) or 0) + 1
 
     def message(self, record: Record) -> Message:
-        if not record.keys() & {"creator", "text"}:
+        deleted = record.get("message_state") == "DELETED" or "deleted_date" in record
+        if not (deleted or record.keys() & {"creator", "text"}):
             raise RecordError("not a Google Chat message")
-        creator, text = as_record(record.get("creator")), body(record.get("text"))
+        creator, text = (
+            as_record(record.get("creator")),
+            "" if deleted else body(record.get("text")),
+        )
         own, topic = as_label(record.get("message_id")), as_text(record.get("topic_id"))
         space = own.partition("/")[0] if own and "/" in own else ""
         # A quote has the words and their author, but no id.
@@ -80,7 +85,7 @@ class _Space:
                     for r in records_in(record.get("reactions"))
                 ),
                 edited=bool(record.get("updated_date")),
-                deleted=record.get("message_state") == "DELETED",
+                deleted=deleted,
                 bot=creator.get("user_type") == "Bot",
                 channel_id=space,
                 permalink=space and f"https://chat.google.com/room/{quote(own or '')}",
@@ -98,4 +103,5 @@ FORMAT = Format(
     companions=frozenset({"group_info.json", "user_info.json", "unsentmessages.json"}),
     order="reversible",
     platform="google-chat",
+    global_ids=True,
 )

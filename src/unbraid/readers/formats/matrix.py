@@ -152,9 +152,11 @@ class _Room:
         name = self._title or room or self._file.stem
         has_file = content.get("msgtype") in _MEDIA or event_type == "m.sticker"
         path = "/".join(quote(part or "", safe="!$:") for part in (room, event_id))
+        # A file's `body` is its name, unless there is a `filename` beside it.
+        is_name = has_file and content.get("filename", content.get("body")) == content.get("body")
         return Message(
             self._name(sender),
-            text,
+            "" if is_name else text,
             channel=self._reading.channel(name, f"matrix {room or self._file.path}"),
             id=event_id,
             speaker_id=sender,
@@ -165,10 +167,12 @@ class _Room:
             meta=filled(
                 attachments=has_file
                 and [as_text(content.get("url"), dig(content, "file", "url"), text)],
+                file_name=is_name and text,
                 mentions=mentions,
                 action=content.get("msgtype") == "m.emote",
                 reactions=reactions((key, 1) for key in self._unredacted(f"reactions {event_id}")),
                 edited=bool(edit),
+                deleted=redacted,
                 redacted=redacted,
                 encrypted=encrypted,
                 bot=content.get("msgtype") == "m.notice",

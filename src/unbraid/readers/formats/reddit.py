@@ -16,6 +16,9 @@ from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading, RecordError
 from unbraid.readers.storage.inputs import File
 
+#: What Reddit shows in place of a name or a text that is gone.
+DELETED = ("[deleted]", "[removed]", "[ Removed by Reddit ]")
+
 _POST, _COMMENT = "t3_", "t1_"
 _ID = re.compile(r"(?:t\d_)?([0-9a-z]{1,12})")
 
@@ -69,11 +72,11 @@ def _message(dates: Dates, record: Record) -> Message:
         raise RecordError("not a Reddit post or comment")
     if link := as_text(record.get("link_id")):
         post, name = _full_name(link, _POST), _full_name(own, _COMMENT)
-        parent, text = _parent(record.get("parent_id"), post), body(record.get("body"))
+        parent, parts = _parent(record.get("parent_id"), post), [body(record.get("body"))]
     else:
         post = name = _full_name(own, _POST)
-        parts = (body(record.get("title")), body(record.get("selftext")))
-        parent, text = None, "\n\n".join(filter(None, parts))
+        parent, parts = None, [body(record.get("title")), body(record.get("selftext"))]
+    text = "\n\n".join(part for part in parts if part not in ("", *DELETED))
     author = as_text(record.get("author"))
     path = f"/comments/{post[3:]}/" + (f"_/{name[3:]}/" if link else "")
     path = as_text(record.get("permalink"), path)
@@ -83,7 +86,7 @@ def _message(dates: Dates, record: Record) -> Message:
         channel=post,
         id=name,
         # Every deleted account has this name, and each may be someone else.
-        speaker_id=f"{author}:{name}" if author in ("[deleted]", "[removed]") else author,
+        speaker_id=f"{author}:{name}" if author in DELETED else author,
         time=dates.read(record.get("created_utc")),
         reply_to=parent,
         reply_source="given" if parent or not link else None,
@@ -92,6 +95,7 @@ def _message(dates: Dates, record: Record) -> Message:
             url=record.get("url"),
             permalink=f"https://www.reddit.com{path}" if path.startswith("/") else path,
             edited=bool(record.get("edited")),
+            deleted=parts[-1] in DELETED,
             bot=author == "AutoModerator",
         ),
     )

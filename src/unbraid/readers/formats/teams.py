@@ -23,6 +23,7 @@ from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading, RecordError
 from unbraid.readers.storage.inputs import File
 
+_CARD_TEXTS = frozenset({"title", "subtitle", "text", "value", "codeSnippet"})
 _LINKS = "https://teams.microsoft.com/l/message"
 
 
@@ -126,6 +127,10 @@ class _Body:
         self.text = content.paragraphs(as_text(record.get("subject")), text, *attached)
 
     def _special(self, element: markup.Element) -> str | None:
+        if element.get("itemtype", "").endswith("/Reply") and element.get("itemid"):
+            # The quote holds the name and the words of the message that is answered.
+            self.quoted_id = self.quoted_id or element.get("itemid")
+            return ""
         if element.tag == "at":
             name, user = markup.plain(element), self._users.get(element.get("id"))
             before = element.getprevious()
@@ -149,13 +154,13 @@ class _Body:
             with suppress(RecordError):
                 inner = loads(inner)
         if attachment.get("contentType") == "messageReference":
-            self.quoted_id = as_label(dig(inner, "messageId"), attachment.get("id"))
+            self.quoted_id = as_label(self.quoted_id, dig(inner, "messageId"), attachment.get("id"))
             return ""
         if forwarded := as_text(dig(inner, "originalMessageContent")):
             return markup.text_of(markup.fragment(forwarded), self._special)
         if name := as_text(attachment.get("name"), attachment.get("contentUrl")):
             self.files.append(name)
-        return content.paragraphs(*content.strings_under(inner, {"title", "text", "value"}))
+        return content.paragraphs(*content.strings_under(inner, _CARD_TEXTS))
 
 
 FORMAT = Format(

@@ -18,6 +18,11 @@ _LABELS = ("id", "reply_to", "thread", "speaker_id")
 _NULLS = frozenset({"nan", "nat", "null", "none", "n/a", "na", "<na>", "#n/a", "\\n"})
 # pandas writes 12 as 12.0 in a column with gaps, and spreadsheets as 1.2E+01.
 _WHOLE_NUMBER = re.compile(r"\d{1,15}\.0|\d(?:\.\d{1,15})?E\+\d\d", re.IGNORECASE)
+# A spreadsheet shows a long number as 4.58305E+17, and saves it so. Opened again, it gets zeros.
+_ROUNDED = re.compile(
+    r"\d(?:[.,]\d{1,9})?E\+[12]\d|\d[.,]\d{10,14}E\+1[5-9]|\d{6}0{10,14}", re.IGNORECASE
+)
+_ROUNDABLE = (*_LABELS, "speaker", "channel", "time")
 
 
 def header_of(sample: Sample) -> delimited.Header | None:
@@ -61,12 +66,32 @@ def _typed(rows: Rows, names: dict[str, str], file: File, reading: Reading) -> R
     ]
     time = names.get("time", "")
     for place, row in rows:
+        for field in _ROUNDABLE:
+            if field in names and _ROUNDED.fullmatch(row.get(names[field]) or ""):
+                _distrust(field, row, names, file, reading)
         for name in (*labels, time, names.get("date", "")):
             _mend(row, name)
         if not row.get(names["text"]) and not _says_who_or_when(row, names):
             reading.broken(file, place, "the row has no speaker and no text")
             continue
         yield place, row
+
+
+def _distrust(field: str, row: Record, names: dict[str, str], file: File, reading: Reading) -> None:
+    """Keep a number that has lost its last digits from joining people or messages."""
+    column, outcome = names[field], "so different values may look alike"
+    if field == "speaker_id" and column != names["speaker"]:
+        row[column], outcome = (
+            f"{row[column]} {row[names['speaker']]}",
+            "so names tell people apart",
+        )
+    elif field in ("id", "reply_to", "thread"):
+        row[column], outcome = None, "so they are not used"
+    reading.warn(
+        file,
+        f"a spreadsheet has rounded the numbers in {column!r}, {outcome}; "
+        "use the file as it was exported",
+    )
 
 
 def _says_who_or_when(row: Record, names: dict[str, str]) -> bool:

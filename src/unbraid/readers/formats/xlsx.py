@@ -80,7 +80,7 @@ class _Workbook:
         self, name: str, skipped: int, width: int, reading: Reading
     ) -> Iterator[tuple[int, list[str]]]:
         """Yield (row number, cells as text). A formula gives its saved result, if it has one."""
-        results = None
+        results, size, unpacked = None, self._file.stored_size(), 0
         for number, row in islice(_numbered(self._typed[name]), skipped, None):
             if any(isinstance(cell, str) and cell.startswith("=") for cell in row):
                 self._results = self._results or self._load_results()
@@ -88,7 +88,10 @@ class _Workbook:
                 saved = next(cells for index, cells in results if index == number)
                 row = [typed if r is None else r for typed, r in zip(row, saved, strict=True)]
             cells = list(map(_text, row))
-            if sum(map(len, cells)) > limits.RECORD_LENGTH:
+            # A text that repeats is stored once, so the archive's sizes can be far too small.
+            unpacked += (length := sum(map(len, cells)))
+            limits.check_expansion(self._file.label, size, unpacked)
+            if length > limits.RECORD_LENGTH:
                 raise InputError(f"{self._file.label}, row {number}: {limits.too_long('message')}")
             yield number, cells + [""] * (width - len(cells))
 

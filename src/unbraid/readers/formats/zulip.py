@@ -54,10 +54,11 @@ def _message(file: File, reading: Reading, dates: Dates, record: Record) -> Mess
     text = _Text(body(record.get("content")), record.get("content_type") == "text/x-markdown")
     # The archive has no senders' ids, so people go by their names.
     by_name = "sender_id" not in record
+    deleted = text.text == "(deleted)"
     url = own and stream_id and reading.options.workspace_url
     return Message(
         speaker,
-        text.text,
+        "" if deleted else text.text,
         channel=reading.channel(name or file.stem, f"zulip {stream_id or name or file.path}"),
         id=own,
         speaker_id=as_label(record.get("sender_id")),
@@ -72,6 +73,7 @@ def _message(file: File, reading: Reading, dates: Dates, record: Record) -> Mess
                 (emoji, 1) for emoji in each(record.get("reactions"), "emoji_name")
             ),
             edited=bool(record.get("last_edit_timestamp")),
+            deleted=deleted,
             bot="bot@" in as_text(record.get("sender_email")) or speaker.endswith(" Bot"),
             topic=topic,
             channel_id=stream_id,

@@ -24,6 +24,7 @@ _USUAL_NAMES = {
     "meta": "meta",
 }
 _CLOCKS = ("time", "timestamp", "timeofday", "hour", "clock")
+_PARTS = {"date": ("day", ("year", "month")), "time": ("hour", ("minute", "second"))}
 FIELDS = tuple(_USUAL_NAMES)
 #: What the threader adds to a record. It is never read back.
 INFERRED = frozenset(
@@ -34,7 +35,8 @@ INFERRED = frozenset(
 def match(names: Iterable[str], chosen: Mapping[str, str]) -> dict[str, str]:
     """Return the column for each field that has one. `chosen` is what `--column` says.
 
-    The extra field `date` is set where the date and the time of day have a column each.
+    The extra field `date` is set where the date and the time of day have a column each. So are
+    `year`, `month`, `minute` and `second`, beside columns that are named `day` and `hour`.
     """
     names = list(names)
     free = {_plain(name): name for name in reversed(names)}
@@ -52,13 +54,18 @@ def match(names: Iterable[str], chosen: Mapping[str, str]) -> dict[str, str]:
             if found := next((name for name in map(_plain, usual) if name in free), None):
                 columns[field] = field if field in names else free[found]
                 del free[found]
-    _pair_date_and_time(columns, free)
+    _pair_date_and_time(columns, free, is_chosen="time" in chosen)
+    for field, (whole, parts) in _PARTS.items():
+        if "date" in columns and _plain(columns.get(field, "")) == whole:
+            columns |= {part: free[part] for part in parts if part in free}
     if "speaker" not in columns and "speaker" not in chosen and "speaker_id" in columns:
         columns["speaker"] = columns["speaker_id"]
     return columns
 
 
-def _pair_date_and_time(columns: dict[str, str], free: Mapping[str, str]) -> None:
+def _pair_date_and_time(
+    columns: dict[str, str], free: Mapping[str, str], *, is_chosen: bool
+) -> None:
     """Find the other half of `date` and `time`, `Sent Date` and `Sent Time`, and so on."""
     if "date" in columns:
         return
@@ -68,7 +75,7 @@ def _pair_date_and_time(columns: dict[str, str], free: Mapping[str, str]) -> Non
         *((clock, date) for clock in _CLOCKS for date in ("date", "day")),
     ):
         pair = named.get(clock), named.get(date)
-        if pair[0] and pair[1] and columns.get("time", pair[0]) in pair:
+        if pair[0] and pair[1] and columns.get("time", pair[0]) in pair[: 1 if is_chosen else 2]:
             columns.update(time=pair[0], date=pair[1])
             return
 

@@ -6,6 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from unbraid.readers.parsing.json_values import Record, as_list, as_text
 
+#: One emoji, with its skin tone and whatever is joined to it.
+EMOJI = (
+    r"(?:[#*\d](?=\ufe0f)|[‼⁉©®\u2190-\u2bff\U0001f000-\U0001faff])"
+    r"[\u200d\u20e3\ufe0f\u2190-\u2bff\U0001f000-\U0001faff\U000e0020-\U000e007f]{0,12}"
+)
+
 _WORD_START = re.compile(r"(?<![\w/])\S")
 _WORD_CHARACTER = re.compile(r"\w")
 _LONGEST_NAME = 100

@@ -6,9 +6,11 @@ import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from unbraid.chat.cells import unguarded
 from unbraid.errors import InputError
 from unbraid.readers import limits
 from unbraid.readers.parsing import columns
@@ -74,7 +76,7 @@ def rows(
 ) -> Iterator[tuple[str, Record]]:
     """Yield (place, row) for each (line number, cells). An empty cell is None."""
     names = _distinct(header.names)
-    tidy = _unescaped if header.is_ours else _tidied
+    tidy = partial(_unguarded, header.separator) if header.is_ours else _tidied
     found = columns.match(names, reading.options.columns)
     needed = 1 + max(names.index(found[field]) for field in ("speaker", "text"))
     for number, cells in split:
@@ -97,9 +99,8 @@ def _distinct(names: list[str]) -> list[str]:
     return list(seen)
 
 
-def _unescaped(cell: str) -> str | None:
-    """Undo the quote with which unbraid keeps a spreadsheet from running a cell."""
-    return cell.removeprefix("'") or None
+def _unguarded(separator: str, cell: str) -> str | None:
+    return unguarded(cell, separator) or None
 
 
 def _tidied(cell: str) -> str | None:

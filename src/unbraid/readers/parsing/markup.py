@@ -20,7 +20,8 @@ _LONGEST_TAG = 300
 # Stands between blocks. `fragment` lets none through from the input.
 _BREAK = "\0"
 _BLOCKS = frozenset(
-    {"p", "div", "li", "tr", "hr", "blockquote", "pre", *(f"h{n}" for n in "123456")}
+    {"p", "div", "li", "tr", "hr", "blockquote", "pre", "codeblock", "dt", "dd", "caption"}
+    | {"figcaption", "summary", "section", *(f"h{n}" for n in "123456")}
 )
 _MARKS = {"strong": "**", "b": "**", "em": "*", "i": "*", "s": "~~", "del": "~~", "code": "`"}
 _LINE_ENDS = re.compile(r"[\r\n]+")
@@ -87,7 +88,8 @@ def by_class(element: Element) -> defaultdict[str, list[Element]]:
 
 def plain(element: Element) -> str:
     """Return all the text inside an element, with each run of white space as one space."""
-    return " ".join("".join(element.itertext()).split())
+    pieces = element.xpath(".//text() | .//br")
+    return " ".join("".join(piece if isinstance(piece, str) else " " for piece in pieces).split())
 
 
 def text_of(
@@ -129,6 +131,10 @@ def _unmarked(element: Element, text: str) -> str:
         return linked(text, element.get("href", ""))
     if element.tag in ("script", "style"):
         return ""
+    if element.tag in ("td", "th"):
+        return f"{_lines(text)} "
+    if element.tag in _BLOCKS:
+        return f"{_BREAK}{text}{_BREAK}"
     return "\n" if element.tag == "br" else text
 
 
@@ -142,6 +148,4 @@ def _marked(element: Element, text: str) -> str:
         text = quoted(_lines(text))
     elif tag == "li":
         text = f"- {_lines(text)}"
-    elif tag in ("td", "th"):
-        return f"{_lines(text)} "
-    return f"{_BREAK}{text}{_BREAK}" if tag in _BLOCKS else _unmarked(element, text)
+    return _unmarked(element, text)

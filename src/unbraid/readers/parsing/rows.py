@@ -8,6 +8,7 @@ from functools import lru_cache
 from unbraid.chat.message import Message
 from unbraid.readers.parsing import columns
 from unbraid.readers.parsing.json_values import Record, as_label, as_text, body, dig, loads
+from unbraid.readers.parsing.placeholders import Placeholders
 from unbraid.readers.parsing.table_times import Times
 from unbraid.readers.reading import Reading, RecordError
 from unbraid.readers.storage.inputs import File
@@ -20,7 +21,7 @@ _NAME_KEYS = ("display_name", "displayName", "nickname", "global_name", "name", 
 
 
 class RowReader:
-    """Converts the rows of one file. `scan` reads them all again, for the order of dates.
+    """Converts the rows of one file. `scan` reads them all again, to settle what one row cannot.
 
     `sheet` names the channel of rows that have none, in place of the file.
     """
@@ -36,7 +37,8 @@ class RowReader:
         self._sheet = sheet
         self._takes_native = not reading.options.columns
         self._file, self._reading, self._scan = file, reading, scan
-        self._times = Times(file, reading, self._all_times if scan else None)
+        self._times = Times(file, reading, self._all_fields if scan else None)
+        self._placeholders = Placeholders(self._all_fields if scan else None)
         self._layout = lru_cache(maxsize=256)(self._find_layout)
         self._channel = lru_cache(maxsize=4096)(self._name_channel)
 
@@ -49,6 +51,9 @@ class RowReader:
         fields, extras = self._fields(row)
         if "speaker" not in fields or "text" not in fields:
             raise RecordError(columns.complaint(row, self._reading.options.columns))
+        # Our own output has this field, and no placeholders.
+        if "reply_source" not in fields:
+            self._placeholders.clear(fields)
         get = fields.get
         speaker, speaker_id = fields["speaker"], _label(get("speaker_id"))
         if isinstance(speaker, dict):
@@ -98,7 +103,7 @@ class RowReader:
             )
         return self._reading.channel(given, f"table {given}")
 
-    def _all_times(self) -> Iterator[Record]:
+    def _all_fields(self) -> Iterator[Record]:
         for _, row in self._scan(self._reading.ahead()) if self._scan else ():
             yield self._fields(row)[0]
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import heapq
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from operator import itemgetter
@@ -27,19 +28,46 @@ def seconds(message: Message) -> float:
     return (time.replace(tzinfo=time.tzinfo or dt.UTC) - _EPOCH).total_seconds()
 
 
-def runs_backwards(times: Sequence[float], margin: int = 0) -> bool:
-    """Tell whether most steps go back in time, and more than `margin` do. A time of 0 is none."""
-    steps = [later - earlier for earlier, later in pairwise(filter(None, times))]
-    return sum(step < 0 for step in steps) > margin + 2 * sum(step > 0 for step in steps)
+def runs_backwards(times: Sequence[float]) -> bool:
+    """Tell whether most steps go back in time. A time of 0 is none."""
+    steps = _steps(times)
+    return steps.count(-1) > 2 * steps.count(1)
+
+
+def is_newest_first(start: Sequence[Message]) -> bool:
+    """Tell from the first messages of a table or a log, by their times and their given replies.
+
+    One step back in time is not enough, since a clock may have been wrong.
+    """
+    times: defaultdict[str | None, list[float]] = defaultdict(list)
+    places = {(message.channel, message.id): place for place, message in enumerate(start)}
+    replies = []
+    for place, message in enumerate(start):
+        time = message.time
+        clock = 1 + 3600 * time.hour + 60 * time.minute + time.second if time else 0
+        times[message.channel].append(seconds(message) or clock)
+        if message.reply_to:
+            replies += _steps(
+                [places.get((message.channel, message.reply_to), place) + 1, place + 1]
+            )
+    steps = [step for each in times.values() for step in _steps(each)] + replies
+    return steps.count(-1) > 1 + 2 * steps.count(1)
+
+
+def _steps(values: Iterable[float]) -> list[int]:
+    return [(b > a) - (b < a) for a, b in pairwise(filter(None, values))]
 
 
 def oldest_first(items: Iterable[T], time_of: Callable[[T], float]) -> Iterator[T]:
     """Yield the items as they come, or from the last if the first ones run backwards."""
     start = list(islice(items := iter(items), ORDER_SAMPLE))
-    if runs_backwards([*map(time_of, start)]):
-        yield from in_order(((-index,), item) for index, item in enumerate(chain(start, items)))
-    else:
-        yield from chain(start, items)
+    items = chain(start, items)
+    yield from from_the_last(items) if runs_backwards([*map(time_of, start)]) else items
+
+
+def from_the_last(items: Iterable[T]) -> Iterator[T]:
+    """Yield the items in reverse."""
+    return in_order(((-index,), item) for index, item in enumerate(items))
 
 
 def in_order(keyed: Iterable[tuple[Key, T]]) -> Iterator[T]:

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 
 from unbraid.chat.message import Moment
@@ -39,15 +40,21 @@ class Times:
             if self._counts_days is None and (text := as_text(value)):
                 self._counts_days = _DAY_COUNT.fullmatch(text) is not None
             return self._dates.read(self._day(value) if self._counts_days else _as_typed(value))
-        time = self._dates.read(self._clock(value))
-        if isinstance(time, dt.datetime) and time.year > 1970:
-            return time
+        chosen, clock = self._reading.options.columns, self._clock(_with_minutes(fields))
+        if "date" not in chosen or "time" in chosen:
+            with suppress(ValueError):
+                if isinstance(time := self._dates.parse(clock), dt.datetime) and time.year > 1970:
+                    return time
+        date = self._dates.read(self._day(_with_month(fields)))
+        # Beside a full time, a column such as `hour` is only derived from it.
+        if isinstance(date, dt.datetime) and date.time() != dt.time() and "time" not in chosen:
+            return date
+        moment = self._dates.read(clock)
         # A spreadsheet puts a bare time on its day zero.
-        time = time.timetz() if isinstance(time, dt.datetime) else time
-        date = self._dates.read(self._day(fields["date"]))
-        if isinstance(date, dt.datetime) and time is not None:
-            return dt.datetime.combine(date, time, time.tzinfo or date.tzinfo)
-        return date or time
+        time_of_day = moment.timetz() if isinstance(moment, dt.datetime) else moment
+        if isinstance(date, dt.datetime) and time_of_day is not None:
+            return dt.datetime.combine(date, time_of_day, time_of_day.tzinfo or date.tzinfo)
+        return date or time_of_day
 
     def _all_values(self) -> Iterable[object]:
         return (fields.get(name) for fields in self._scan() for name in ("time", "date"))
@@ -74,6 +81,20 @@ class Times:
         """0.25 is a quarter of a day, unless other rows have such times as 9.15."""
         texts = (as_text(fields.get("time")) for fields in self._scan())
         return any(re.fullmatch(r"(?:[1-9]|\d\d)[.,]\d\d?", text) for text in texts)
+
+
+def _with_minutes(fields: Record) -> object:
+    parts = [as_text(fields.get(name)) for name in ("time", "minute", "second")]
+    if parts[0].isdecimal() and parts[1].isdecimal():
+        return ":".join(part.zfill(2) for part in parts)
+    return fields.get("time")
+
+
+def _with_month(fields: Record) -> object:
+    day, month, year = (as_text(fields.get(name)) for name in ("date", "month", "year"))
+    if day.isdecimal() and len(day) <= 2 and month and year:
+        return f"{year}-{month}-{day}" if month.isdecimal() else f"{day} {month} {year}"
+    return fields["date"]
 
 
 def _as_typed(value: object) -> object:

@@ -1,6 +1,7 @@
 """Find the files in an input: a file, a folder, an archive or standard input."""
 
 import io
+import logging
 import os
 import re
 import sys
@@ -26,6 +27,15 @@ _EXTENSIONS = re.compile(
     r"(?<=.)(\.(log|txt|jsonl?|[ct]sv))?(\.[a-z][a-z0-9]{0,9})??(\.(gz|bz2|xz|zst))?\Z",
     re.IGNORECASE | re.DOTALL,
 )
+# What systems, tools and unbraid itself leave in a folder. Any other name may be chat, even with a
+# dot first: Zulip's archive gives one to each topic that does not open with an ASCII letter.
+_LITTER = re.compile(
+    r"__MACOSX|\.(?:DS_Store|git(?:ignore|attributes|keep|hub)?|hg|svn|ipynb_checkpoints|Trash.*"
+    r"|[_~#].*|.*\.(?:unbraid|part|sw[op]))",
+    re.DOTALL,
+)
+
+logger = logging.getLogger("unbraid")
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +153,14 @@ def _find_on_disk(path: PurePath) -> File | None:
     return on_disk(Path(path)) if os.path.isfile(path) else None  # noqa: PTH113 (never raises)
 
 
-def _is_hidden(name: str) -> bool:
-    return name == "__MACOSX" or (name.startswith(".") and name not in (".", ".."))
+def _is_litter(name: str) -> bool:
+    return _LITTER.fullmatch(name) is not None
+
+
+def _is_hidden_folder(name: str, label: str) -> bool:
+    if is_hidden := name.startswith(".") and name != "..":
+        logger.warning("passed over the hidden folder %s; name it to read it", label)
+    return is_hidden
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -153,10 +169,11 @@ def _walk(folder: Path) -> Iterator[Path]:
         folder = pending.pop()
         if (real := folder.resolve()) not in seen:
             seen.add(real)
-            shown = (child for child in folder.iterdir() if not _is_hidden(child.name))
+            shown = (child for child in folder.iterdir() if not _is_litter(child.name))
             children = sorted(child for child in shown if not is_earlier_output(child))
             yield from filter(Path.is_file, children)
-            pending.extend(filter(Path.is_dir, children))
+            folders = filter(Path.is_dir, children)
+            pending.extend(each for each in folders if not _is_hidden_folder(each.name, str(each)))
 
 
 def _natural(file: File) -> list[str]:
@@ -213,7 +230,7 @@ def _members(file: File, stack: ExitStack) -> list[File]:
     by_path: dict[PurePath, File] = {}
     for name, size, opener in listed:
         parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
-        if not any(map(_is_hidden, parts)):
+        if not any(map(_is_litter, parts)):
             path = file.path.parent.joinpath(file.stem, *parts)
             by_path[path] = File(
                 f"{file.label}/{name}", path, opener, False, by_path.get, file.path, size

@@ -15,7 +15,8 @@ from unbraid.readers.storage.inputs import File
 
 # An id's bits above the lowest 22 count milliseconds from here.
 _FIRST_ID = dt.datetime(2015, 1, 1, tzinfo=dt.UTC)
-_MARK = "data-message-id="
+# Until 2022 a run of messages had its author, and what it answers, above them in their group.
+_MARK = r"(?:data-message-id=|chatlog__message-group)"
 _ID = re.compile(r"(?<!\d)\d{15,20}(?!\d)")
 
 
@@ -38,16 +39,26 @@ class _Page:
         self._author: tuple[str, str | None, bool] | None = None
         self._ids: dict[str, str] = {}
         self._mentions: dict[str, str] = {}
+        self._group: dict[str, list[Element]] = {}
 
     def message(self, element: Element) -> Message | None:
         found = markup.by_class(element)
-        if (own := element.get("data-message-id")) is None:
+        if element.tag == "html":
             self._channel = self._described(found)
             return None
+        if (own := element.get("data-message-id")) is None:
+            self._group = found
+            if found["chatlog__content"]:
+                raise RecordError("the messages have no ids; export them again, or as JSON")
+            return None
+        while self._group:
+            name, above = self._group.popitem()
+            found[name] += above
         notice = found["chatlog__system-notification-content"]
-        for author in found["chatlog__author"] or found["chatlog__system-notification-author"]:
+        authors = found["chatlog__author"] + found["chatlog__author-name"]
+        for author in authors or found["chatlog__system-notification-author"]:
             name, user = markup.plain(author), author.get("data-user-id")
-            bot = bool(found["chatlog__author-tag"] or found["chatlog__bot-label"])
+            bot = any(found[f"chatlog__{tag}"] for tag in ("author-tag", "bot-label", "bot-tag"))
             self._author = name, self._reading.persona(user, name) if bot and user else user, bot
             self._ids[author.get("title", name)] = user or name
             self._reading.add_aliases(user or name, author.get("title", ""))
@@ -86,7 +97,8 @@ class _Page:
     def _described(self, found: dict[str, list[Element]]) -> DiscordChannel:
         """The page says `category / channel / thread`. Ids are in its name and its icon's."""
         entries = found["preamble__entry"]
-        path = markup.plain(entries[1]).split(" / ") if len(entries) > 1 else [self._file.stem]
+        named = entries[1:2] or found["info__channel-name"]
+        path = markup.plain(named[0]).split(" / ") if named else [self._file.stem]
         icons = "".join(icon.get("src", "") for icon in found["preamble__guild-icon"])
         guild = re.search(r"/icons/(\d+)/", icons)
         direct = entries and markup.plain(entries[0]) == "Direct Messages"
@@ -121,14 +133,15 @@ class _Page:
         return content.paragraphs(*texts)
 
     def _special(self, element: Element) -> str | None:
+        # Older pages have the same classes without their prefixes.
         names = " ".join(markup.classes(element))
-        if "chatlog__emoji" in names:
+        if element.tag == "img" and "emoji" in names:
             name = element.get("alt", "")
             return f":{name}:" if re.fullmatch(r"\w+", name, re.ASCII) else name
-        if "markdown-pre--multiline" in names:
+        if "pre--multiline" in names:
             language = names.partition("language-")[2]
             return f"```{language}\n{''.join(element.itertext())}\n```"
-        if "markdown-mention" in names and element.get("title"):
+        if "mention" in names and element.get("title"):
             return self._mention(element)
         if "markdown-quote-content" in names:
             return content.quoted(self._text([element])) + "\n"

@@ -81,7 +81,7 @@ class _Chat:
         return Message(
             self._sender,
             content.paragraphs(
-                *((line.text or "").strip().removeprefix("- ") for line in polls),
+                *map(_poll_line, polls),
                 markup.text_of(body, self._special, markdown=False),
             ),
             time=self._time(found["date"][0].get("title", "")) if found["date"] else None,
@@ -104,7 +104,9 @@ class _Chat:
         return time
 
     def _special(self, element: Element) -> str | None:
-        if element.tag == "table" or not _NOT_SAID.isdisjoint(markup.classes(element)):
+        # A table that is not inside the text holds a bot's buttons.
+        is_keyboard = element.tag == "table" and "text" not in markup.classes(element.getparent())
+        if is_keyboard or not _NOT_SAID.isdisjoint(markup.classes(element)):
             return ""
         if element.tag != "a":
             return None
@@ -114,6 +116,12 @@ class _Chat:
             return f"@{label.removeprefix('@')}"
         # A handle is a link to t.me.
         return label if re.fullmatch(r"@\w+", label) else None
+
+
+def _poll_line(element: Element) -> str:
+    """An answer has a dash before it, and its votes in a `span` after it."""
+    text = markup.text_of(element, lambda each: "" if each.tag == "span" else None, markdown=False)
+    return text.removeprefix("- ")
 
 
 def _file_name(media: Element) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from unbraid.chat.message import Message, Moment
 from unbraid.readers.formats.base import Format
 from unbraid.readers.formats.telegram import rich
-from unbraid.readers.formats.telegram.topics import in_topics
+from unbraid.readers.formats.telegram.topics import in_topics, plain_chats
 from unbraid.readers.parsing import content, json_stream
 from unbraid.readers.parsing.dates import Dates
 from unbraid.readers.parsing.json_stream import EACH
@@ -121,6 +121,8 @@ class _Export:
         if chat.get("type") == "personal_chat":
             self._reading.add_aliases(f"user{identity}", as_text(chat.get("name")))
         self._channel = self._reading.channel(name or self._file.stem, f"telegram {identity}")
+        if as_text(chat.get("type")).endswith(("_group", "_channel", "personal_chat")):
+            plain_chats(self._reading).add(self._channel)
 
     def _text(self, value: object, mentions: dict[str, str]) -> str:
         if not isinstance(value, list):

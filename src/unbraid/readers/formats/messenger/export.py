@@ -1,4 +1,4 @@
-"""Messenger and Instagram: Meta's `message_1.json`, and Messenger's export of encrypted chats."""
+"""Turn the records of an export into messages."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from unbraid.chat.message import Message
-from unbraid.readers.formats.base import Format
+from unbraid.readers.formats.messenger import wording
 from unbraid.readers.parsing import json_stream
 from unbraid.readers.parsing.content import filled, paragraphs, reactions, strings_under
 from unbraid.readers.parsing.dates import Dates
@@ -16,22 +16,18 @@ from unbraid.readers.reading import Reading, RecordError
 from unbraid.readers.storage.inputs import File
 
 _MEDIA = ("photos", "videos", "audio_files", "files", "gifs", "media")
-# Newer exports have no `type`, and leave only the words to tell a notice by.
-_NOTICE = re.compile(
-    r"Liked a message|(?:.{1,60} r|R)eacted \S{1,9} to your message ?"
-    r"|.{1,60} (?:(?:added .{1,200} to|removed .{1,200} from|left|created) the group"
-    r"|named the group .{1,200}|changed the (?:group photo|theme to .{1,60}))\."
-)
 
 
-def _recognises(sample: Sample) -> bool:
+def recognises(sample: Sample) -> bool:
+    """The export of encrypted chats spells its fields in another way."""
     return sample.route == ("messages",) and (
         sample.has_record("sender_name", "timestamp_ms")
         or ("threadName" in sample.fields and sample.has_record("senderName", "timestamp"))
     )
 
 
-def _read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
+def read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
+    """Yield the messages of one file, in which the newest is usually first."""
     (file,) = files
     needs = None if "threadName" in Sample(file, reading).fields else "title"
     records = json_stream.stream(file, reading, [("messages",)], needs)
@@ -47,8 +43,13 @@ def _message(file: File, reading: Reading, dates: Dates, found: tuple[Record, Re
     for name in map(_mended, strings_under(people, {"name"}, wanted=True)):
         reading.add_aliases(name, name)
     text = _mended(body(record.get("content", record.get("text"))))
+    sender = _mended(as_text(record.get("sender_name"), record.get("senderName")))
+    deleted = bool(record.get("is_unsent") or record.get("isUnsent"))
+    typed = "" if deleted else wording.typed(text, sender)
     shared = (_mended(as_text(dig(record, "share", name))) for name in ("share_text", "link"))
     notice = record.get("type") in ("Subscribe", "Unsubscribe", "Call") or "call_duration" in record
+    notice = notice or (typed is None and wording.is_notice(text, sender))
+    text = text if typed is None else typed
     files = [
         *(item for kind in _MEDIA for item in records_in(record.get(kind))),
         record.get("sticker"),
@@ -59,15 +60,15 @@ def _message(file: File, reading: Reading, dates: Dates, found: tuple[Record, Re
     in_parts = re.fullmatch(r"message_\d+", file.stem)
     identity = chat_id or (file.path.parent if in_parts else file.path)
     return Message(
-        _mended(as_text(record.get("sender_name"), record.get("senderName"))),
+        sender,
         paragraphs(text, *(part for part in shared if part not in text)),
         channel=reading.channel(title or file.stem, f"messenger {identity}"),
         time=dates.read(record.get("timestamp_ms", record.get("timestamp"))),
-        kind="system" if notice or _NOTICE.fullmatch(text) else "message",
+        kind="system" if notice else "message",
         meta=filled(
             attachments=list(map(_mended, each(files, "uri"))),
             reactions=reactions((_mended(r), 1) for r in each(record.get("reactions"), "reaction")),
-            deleted=bool(record.get("is_unsent") or record.get("isUnsent")),
+            deleted=deleted,
             channel_id=chat_id,
         ),
     )
@@ -78,6 +79,3 @@ def _mended(text: str) -> str:
     with suppress(UnicodeError):
         return text.encode("latin-1").decode()
     return text
-
-
-FORMAT = Format(recognises=_recognises, read=_read, order="none", platform="messenger")

@@ -1,4 +1,4 @@
-"""WhatsApp's text export, from iOS and Android, in any locale."""
+"""Split an export into messages and notices."""
 
 import re
 import unicodedata
@@ -8,7 +8,8 @@ from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from unbraid.chat.message import Message
-from unbraid.readers.formats.base import Format
+from unbraid.readers.formats.whatsapp import stand_ins
+from unbraid.readers.formats.whatsapp.stand_ins import APP_MARK
 from unbraid.readers.parsing import entries, stamps
 from unbraid.readers.parsing.dates import Dates
 from unbraid.readers.parsing.sample import Sample
@@ -17,6 +18,7 @@ from unbraid.readers.storage.inputs import File, tidy_name
 
 _MARKS = "\ufeff\u200e\u200f\u061c\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 _MARK = re.compile(f"[{_MARKS}]")
+_OTHER_MARK = re.compile(f"[{_MARKS.replace(APP_MARK, '')}]")
 _DATE = rf"(?P<date>{stamps.NUMERIC_DATE}|{stamps.NAMED_DATE})"
 _CLOCK = rf"(?P<clock>{stamps.CLOCK})"
 # The space after the colon can be missing, but a link or a time in a notice is no sender.
@@ -29,19 +31,6 @@ _NO_SENDER = re.compile(
 )
 _ENCRYPTION = re.compile(r"Messages (?:and calls are|to this \w+ are now secured with) end-to-end")
 _MEMBERS = re.compile(r"(.+?) (?:(?:added|removed) (.+?)\.?$|left$|joined |created |changed )")
-_DELETED = re.compile(r"(?:This message was deleted|You deleted this message)\b.{0,60}$")
-# iOS starts a notice with a direction mark, and also these stand-ins for what somebody sent.
-_STAND_IN = re.compile(
-    rf"<|.*omitted$|{_DELETED.pattern}|(?:missed |silenced )?(?:group )?(?:voice |video )?call\b"
-    r"|\w+:$|.*: https?://",
-    re.IGNORECASE,
-)
-_EDITED = (
-    *("This message was edited", "Diese Nachricht wurde bearbeitet", "Se editó este mensaje"),
-    *("Ce message a été modifié", "Mensagem editada", "Questo messaggio è stato modificato"),
-    *("Dit bericht is bewerkt", "Сообщение изменено"),
-)
-_ATTACHMENT = re.compile(r"<[^<>:]{1,30}: ([^<>]+\.\w{2,5})>|^(\S.{0,200}\.\w{2,5}) \([^()]+\)$")
 _COPIED = 3
 _IRC = re.compile(r"<[^<>]+>|\*|[-=]{3}|-!-|•")
 
@@ -72,7 +61,8 @@ def _header(line: str) -> _Header | None:
     return None
 
 
-def _recognises(sample: Sample) -> bool:
+def recognises(sample: Sample) -> bool:
+    """Some IRC clients write the same stamps, so what follows them decides."""
     found = [_header(line) for line in sample.lines]
     rests = [header.rest for header in found if header]
     if not any(found[:20]) or 2 * sum(bool(_IRC.match(rest)) for rest in rests) >= len(rests):
@@ -80,9 +70,16 @@ def _recognises(sample: Sample) -> bool:
     return any(map(_AUTHORED.match, rests)) or "whatsapp" in str(sample.file.path).lower()
 
 
-def _read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
+def read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
+    """Yield the messages of one export."""
     (file,) = files
-    return map(_with_changes, entries.joined(_entries(file, reading), file))
+    for message in entries.joined(_entries(file, reading), file):
+        if message.kind == "message":
+            stand_ins.take_out(message, has_file=message.meta.pop("has_file"))
+        if message.kind == "system":
+            message.text = message.text.replace(APP_MARK, "")
+            _note_members(message.text, reading)
+        yield message
 
 
 def _lines(file: File, reading: Reading) -> Iterator[tuple[int, str, _Header | None]]:
@@ -140,48 +137,34 @@ def _entries(file: File, reading: Reading) -> Iterator[tuple[int, Message | str]
     layouts, started = _Layouts(file, reading), False
     for number, line, header in _lines(file, reading):
         if header and layouts.starts_message(header, number):
-            message, started = _message(header.rest, line, reading), True
+            message, started = _message(header.rest, line), True
             message.channel = channel
             message.time = layouts.dates[header.layout].read(header.stamp, f"line {number}")
             yield number, message
         elif started:
-            yield number, _MARK.sub("", line)
+            yield number, _OTHER_MARK.sub("", line)
         elif line.strip():
             reading.broken(file, f"line {number}", "it comes before the first message")
 
 
-def _with_changes(message: Message) -> Message:
-    text, _, marker = message.text.rpartition("<")
-    if marker.endswith(">") and marker.rstrip(".>") in _EDITED:
-        message.text, message.meta["edited"] = text.rstrip(), True
-    if _DELETED.match(message.text):
-        message.meta["deleted"] = True
-    return message
-
-
-def _message(rest: str, line: str, reading: Reading) -> Message:
+def _message(rest: str, line: str) -> Message:
+    """Return a message whose text still has the marks that iOS puts before the app's words."""
     authored = _AUTHORED.match(rest)
     if authored is None or _NO_SENDER.fullmatch(authored[1]):
-        return _notice(rest.strip(), reading)
+        return Message("", rest.strip(), kind="system")
     # A tilde marks a name that is not from the address book.
     speaker, text = " ".join(authored[1].removeprefix("~").split()), authored[2].strip()
-    marked = line.partition(": ")[2].startswith("\u200e") and not line.startswith("\u200e")
-    encrypted = _ENCRYPTION.match(text.replace("\xa0", " "))
-    if encrypted or (marked and not _STAND_IN.match(text.partition(" <")[0])):
-        # iOS files a notice under the group's name, or under somebody whom it is about.
-        return _notice(text, reading, filed_under=speaker)
-    files = ["".join(names) for names in _ATTACHMENT.findall(text)]
-    return Message(
-        speaker, re.sub(r"@~\s?", "@", text), meta={"attachments": files} if files else {}
-    )
+    if _ENCRYPTION.match(text.replace("\xa0", " ")):
+        return Message("", text, kind="system", meta={"filed_under": speaker})
+    marked = _OTHER_MARK.sub("", line).partition(": ")[2].strip()
+    if marked.replace(APP_MARK, "").strip() == text:
+        text = marked
+    meta = {"has_file": line.lstrip("\ufeff").startswith(APP_MARK)}
+    return Message(speaker, re.sub(r"@~\s?", "@", text), meta=meta)
 
 
-def _notice(text: str, reading: Reading, **meta: str) -> Message:
-    if members := _MEMBERS.match(text[:1000]):
+def _note_members(notice: str, reading: Reading) -> None:
+    if members := _MEMBERS.match(notice[:1000]):
         for name in (members[1], *re.split(r", (?:and )?| and ", members[2] or "")):
             if (name := name.removeprefix("~").strip()).lower() != "you":
                 reading.add_aliases(name, name)
-    return Message("", text, kind="system", meta=meta)
-
-
-FORMAT = Format(recognises=_recognises, read=_read, overlaps=True)
