@@ -1,6 +1,6 @@
-"""Time pushes through `unbraid serve` with durable state, over 50 channels. Linux only.
+"""Time pushes through `unbraid serve` with durable state. Linux only.
 
-python benchmarks/service.py [--model fast] [--rate 200] [--messages 2000]
+python benchmarks/service.py [EXPORT] [--model fast accurate] [--rate 50] [--messages 1000]
 """
 
 import argparse
@@ -12,36 +12,45 @@ import sys
 import tempfile
 import time
 from itertools import islice
+from pathlib import Path
 
 from workload import COMMAND, cpu_clock, describe_machine, header, lines, row
 
-_CHANNELS = 50
-# Enough to fill every window, so that a timed push costs what it does in a busy channel.
-_WARM_UP = 140 * _CHANNELS
+# Enough to fill a window, so that a timed push costs what it does in a busy channel.
+_WARM_UP = 140
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--model", default="fast")
-    parser.add_argument("--rate", type=float, default=200, help="Messages offered a second.")
-    parser.add_argument("--messages", type=int, default=2_000)
+    parser.add_argument("export", nargs="?", type=Path, help="Take the lines from this chat.")
+    parser.add_argument("--model", nargs="+", default=["fast", "accurate"])
+    parser.add_argument("--rate", type=float, default=50, help="Messages offered a second.")
+    parser.add_argument("--messages", type=int, default=1_000)
+    parser.add_argument("--channels", type=int, default=10)
     options = parser.parse_args()
     describe_machine()
+    header("A durable push over HTTP", "Median", "95th percentile", "99th", "Mean CPU time")
+    for model in options.model:
+        serve(model, options)
 
+
+def serve(model: str, options: argparse.Namespace) -> None:
+    n_channels, n_warming = options.channels, _WARM_UP * options.channels
+    chat = enumerate(lines(n_warming + options.messages, options.export))
     bodies = (
-        json.dumps({"speaker": who, "text": text, "id": n, "channel": n % _CHANNELS, "time": n})
-        for n, (who, text) in enumerate(lines(_WARM_UP + options.messages))
+        json.dumps({"speaker": who, "text": text, "id": n, "channel": n % n_channels, "time": n})
+        for n, (who, text) in chat
     )
     with tempfile.TemporaryDirectory() as folder:
         command = [*COMMAND, "serve", "--port", "0", "--speaker", "U9=helper"]
-        command += ["--model", options.model, "--state", f"{folder}/state"]
+        command += ["--model", model, "--state", f"{folder}/state"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
             try:
                 port = int(server.stderr.readline().rpartition(":")[2])
                 connection = http.client.HTTPConnection("127.0.0.1", port)
-                for body in islice(bodies, _WARM_UP):
+                for body in islice(bodies, n_warming):
                     push(connection, body)
-                measure(connection, server.pid, list(bodies), options.rate)
+                row(f"`{model}`", *measure(connection, server.pid, list(bodies), options.rate))
             finally:
                 server.terminate()
 
@@ -55,7 +64,7 @@ def push(connection: http.client.HTTPConnection, body: str) -> None:
 
 def measure(
     connection: http.client.HTTPConnection, pid: int, bodies: list[str], rate: float
-) -> None:
+) -> list[str]:
     """The server's CPU time is given too, since other programs lengthen only the wall time."""
     clock = cpu_clock(pid)
     walls, cpus, start = [], [], time.perf_counter()
@@ -65,13 +74,8 @@ def measure(
         push(connection, body)
         walls.append(time.perf_counter() - wall)
         cpus.append(time.clock_gettime(clock) - cpu)
-    header("A push", "Median", "95th percentile", "99th", "Messages a second")
-    totals = time.perf_counter() - start, sum(cpus)
-    for name, times, total in zip(
-        ("Wall time", "Server CPU time"), (walls, cpus), totals, strict=True
-    ):
-        cuts = statistics.quantiles(times, n=100)
-        row(name, *(f"{cuts[n] * 1e3:.1f} ms" for n in (49, 94, 98)), f"{len(times) / total:.0f}")
+    cuts = statistics.quantiles(walls, n=100)
+    return [f"{s * 1e3:.1f} ms" for s in (cuts[49], cuts[94], cuts[98], statistics.mean(cpus))]
 
 
 if __name__ == "__main__":

@@ -8,9 +8,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import accumulate, count, cycle, islice
 from pathlib import Path
+from threading import Thread
 from typing import NamedTuple
+
+import psutil
 
 import unbraid
 
@@ -93,17 +97,25 @@ def run(*arguments: object, install: Path | None = None) -> Run:
     """
     command = [*COMMAND, *map(str, arguments)]
     env = os.environ | ({"PYTHONPATH": str(install)} if install else {})
-    start = time.perf_counter()
+    start, sizes = time.perf_counter(), [0]
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=env
     ) as process:
+        Thread(target=_watch_memory, args=[psutil.Process(process.pid), sizes], daemon=True).start()
         errors = process.stderr.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
     if status:
         sys.exit(f"failed: {' '.join(command)}\n{errors}")
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return Run(seconds, peak, usage.ru_utime + usage.ru_stime)
+    return Run(seconds, max(sizes) / 1e6, usage.ru_utime + usage.ru_stime)
+
+
+def _watch_memory(process: psutil.Process, sizes: list[int]) -> None:
+    """Note the memory of a process and its workers together, five times a second."""
+    while process.is_running():
+        with suppress(psutil.Error):
+            sizes.append(sum(each.memory_info().rss for each in (process, *process.children())))
+        time.sleep(0.2)
 
 
 def cpu_clock(pid: int) -> int:
