@@ -36,7 +36,21 @@ def without_links(message: Message) -> Message:
         time=message.time,
         kind=message.kind,
         meta=message.meta,
+        as_read=message.as_read,
     )
+
+
+def is_corrected(message: Message) -> bool:
+    """Tell whether a reader chose the message's parent, or made it start a thread."""
+    return bool(message.meta.get("corrected")) and message.reply_source == "given"
+
+
+def without_replies(message: Message) -> Message:
+    """Return a copy for `--ignore-replies`. The only link that it keeps is a reader's own."""
+    copy = without_links(message)
+    if is_corrected(message):
+        copy.reply_to, copy.reply_source, copy.confidence = message.reply_to, "given", 1.0
+    return copy
 
 
 def only_given(message: Message) -> Message:
@@ -143,7 +157,7 @@ def identify(
     """Pass a whole chat through an `Identifier`, and count its warnings at the end."""
     done = isinstance(messages, Identified) and messages.whole and not skips
     if ignore_replies:
-        messages = map(without_links, messages)
+        messages = map(without_replies, messages)
     if done:
         yield from messages
         return

@@ -52,6 +52,8 @@ class Message:
         asks: In live use, the probability that it is a question.
         meta: Passed through untouched.
         embedding: The linker's own vector, where `Threader.link` hands it on. No record has it.
+        as_read: In a pseudonymised message, the hashes by which corrections know its real speaker
+            and text. They mean nothing in another process, and no record has them.
     """
 
     speaker: str
@@ -75,6 +77,7 @@ class Message:
     asks: float | None = None
     meta: dict[str, Any] = field(default_factory=dict)
     embedding: Embedding | None = field(default=None, repr=False, compare=False)
+    as_read: tuple[int, int] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.speaker, str) or not isinstance(self.text, str):

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from unbraid.chat.corrections import apply_corrections
-from unbraid.chat.identity import without_links
+from unbraid.chat.identity import without_replies
 from unbraid.cli import llm as language
 from unbraid.cli import options as o
 from unbraid.errors import train_extra
@@ -60,7 +60,7 @@ def adapt(
     if corrections:
         messages = apply_corrections(messages, corrections)
     if ignore_replies:
-        messages = map(without_links, messages)
+        messages = map(without_replies, messages)
     if language_model:
         from unbraid.llm import label
 

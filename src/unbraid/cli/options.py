@@ -105,7 +105,8 @@ ChangedSince = Annotated[
     Option(metavar="FILE", help="With --by-thread, write only what differs from this output."),
 ]
 Corrections = Annotated[
-    str | None, Option(metavar="FILE", help="Keep the links that were corrected in the page.")
+    list[str] | None,
+    Option(metavar="FILE", help="Apply the corrections that the page saved. Repeatable."),
 ]
 MaxChars = Annotated[
     int | None, Option(min=1, metavar="N", help="With --by-thread, split threads longer than this.")

@@ -75,7 +75,7 @@ def questions(
     from unbraid import insights
     from unbraid.writers.questions import write_questions
 
-    refuse_overwriting(output, filter(None, [*inputs, corrections]))
+    refuse_overwriting(output, [*inputs, *(corrections or ())])
     # The answer to a question of the period may come after it, so the reader must not stop there.
     context.params["until"] = None
     linked = link_inputs(context)

@@ -3,17 +3,18 @@
 import logging
 import os
 import sys
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from unbraid.chat import Message
-from unbraid.chat.corrections import apply_corrections
-from unbraid.chat.identity import without_links
+from unbraid.chat.corrections import Corrections, apply_corrections, taken_apart
+from unbraid.chat.identity import without_replies
 from unbraid.cli import live
 from unbraid.cli import llm as language
 from unbraid.cli import options as o
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from unbraid.threader import Threader
 
 logger = logging.getLogger("unbraid")
+
+Linked = Generator[Message, None, None]
 
 
 class Device(StrEnum):
@@ -105,12 +108,13 @@ def threads(
         return
     language_model = language.connect(context)
     choices = link_choices(context)
-    linked = link_inputs(context, lookahead=lookahead, reuse=notes, **choices)
+    keywords = {"lookahead": lookahead, "reuse": notes, **choices}
     if language_model:
         from unbraid.llm import reread
 
         limits = {n: choices[n] for n in ("single_thread", "max_gap", "min_confidence")}
-        linked = reread(linked, language_model, share=llm_share, **limits)
+        keywords["reread"] = partial(reread, model=language_model, share=llm_share, **limits)
+    linked = link_inputs(context, **keywords)
     with closing(linked):
         _write(context, linked)
 
@@ -140,7 +144,7 @@ def convert(
     """Write what was read, with nothing inferred."""
     _check_output(context)
     messages = read_inputs(context)
-    _write(context, map(without_links, messages) if ignore_replies else messages)
+    _write(context, map(without_replies, messages) if ignore_replies else messages)
 
 
 def _notes_path(context: typer.Context) -> Path:
@@ -157,11 +161,18 @@ def _notes_path(context: typer.Context) -> Path:
     return path.parent / f".{path.name}.reuse"
 
 
-def link_inputs(context: typer.Context, **keywords: Any) -> Generator[Message, None, None]:
-    """Read and thread a command's inputs. `keywords` go to `Threader.link`."""
-    given, messages = context.params, read_inputs(context)
+def link_inputs(
+    context: typer.Context, reread: Callable[[Linked], Linked] | None = None, **keywords: Any
+) -> Linked:
+    """Read and thread a command's inputs. `keywords` go to `Threader.link`.
+
+    A reader's corrections have the last word, after any `reread` by a language model.
+    """
+    given, (messages, corrections) = context.params, taken_apart(read_inputs(context))
     keywords |= {"jobs": given.get("jobs"), "ignore_replies": given["ignore_replies"]}
-    return _threader(context).link(messages, **keywords)
+    linked = _threader(context).link(messages, **keywords)
+    linked = reread(linked) if reread else linked
+    return corrections.applied(linked) if corrections else linked
 
 
 def link_choices(context: typer.Context) -> dict[str, Any]:
@@ -183,12 +194,12 @@ def read_inputs(context: typer.Context) -> Iterator[Message]:
 
     given = context.params
     settings = _reading(context) | {"workspace_url": given["workspace_url"]}
-    return _corrected(context, readers.read(*given["inputs"], **settings))
-
-
-def _corrected(context: typer.Context, messages: Iterator[Message]) -> Iterator[Message]:
-    corrections = context.params["corrections"]
-    return apply_corrections(messages, corrections) if corrections else messages
+    messages = readers.read(*given["inputs"], **settings)
+    if not given["corrections"]:
+        return messages
+    # A correction of a message that was not selected is no fault.
+    is_whole = not (given["channels"] or given["since"] or given["until"])
+    return apply_corrections(messages, given["corrections"], strict=given["strict"] and is_whole)
 
 
 def _reading(context: typer.Context) -> dict[str, Any]:
@@ -215,7 +226,7 @@ def _check_output(context: typer.Context) -> None:
     for name in ("max_chars", "changed_since"):
         if given[name] and not given["by_thread"]:
             context.fail(f"--{name.replace('_', '-')} needs --by-thread")
-    refuse_overwriting(given["output"], filter(None, [*given["inputs"], given["corrections"]]))
+    refuse_overwriting(given["output"], [*given["inputs"], *(given["corrections"] or ())])
 
 
 def _check_choice(
@@ -245,10 +256,12 @@ def _follow(context: typer.Context, state: Path | None) -> None:
     with threader.live(state=state, durable=bool(state), speakers=names, **choices) as session:
         on_broken = live.print_error if live.answers_with_errors(context) else None
         messages = follow(given["inputs"][0], on_broken=on_broken, register=session, **settings)
-        messages = _corrected(context, messages)
         if given["ignore_replies"]:
-            messages = map(without_links, messages)
-        _write(context, live.pushed(session, messages), live=True)
+            messages = map(without_replies, messages)
+        linked = live.pushed(session, messages)
+        if given["corrections"]:
+            linked = Corrections(given["corrections"]).applied_live(linked)
+        _write(context, linked, live=True)
 
 
 def _write(context: typer.Context, messages: Iterable[Message], *, live: bool = False) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from unbraid.chat.corrections.words import Words
 from unbraid.chat.message import Message
 from unbraid.readers.names import COMMON_WORDS, Names
 from unbraid.readers.parsing import sorting
@@ -111,6 +112,7 @@ class Pseudonyms:
             speaker_id=pseudonym,
             text=_without_phones(text),
             channel=channel,
+            as_read=Words.of(message.speaker, message.text).hashes,
             id=self._label(message.id),
             reply_to=self._label(message.reply_to),
             thread=self._label(message.thread),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from unbraid.chat import Message
+from unbraid.chat.corrections import taken_apart
 from unbraid.chat.identity import identify
 from unbraid.chat.store import DiskCache
 from unbraid.models.embedders import n_cores
@@ -102,8 +103,10 @@ class Threader:
         require(jobs >= 1, "jobs must be 1 or more")
         require(jobs == 1 or bool(self._origin), "jobs needs a threader from `from_pretrained`")
         skips = options.skips if options.skip else None
+        messages, corrections = taken_apart(messages)
         messages = identify(messages, ignore_replies=ignore_replies, skips=skips)
-        return self._link(messages, options, jobs, Path(reuse) if reuse and infer else None)
+        linked = self._link(messages, options, jobs, Path(reuse) if reuse and infer else None)
+        return corrections.applied(linked) if corrections else linked
 
     def live(
         self,
