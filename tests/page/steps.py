@@ -16,6 +16,19 @@ SCROLL = """async ([name, pixels]) => {
         .filter(([, above, below]) => above < height && below > 2 - height);
 }"""
 
+#: Catch the file that the page offers to save, and return its text.
+SAVE = """() => {
+    let file;
+    URL.createObjectURL = (blob) => { file = blob; return "blob:"; };
+    HTMLAnchorElement.prototype.click = () => {};
+    document.getElementById("save").click();
+    return file.text();
+}"""
+
+
+def saved(page):
+    return page.evaluate(SAVE)
+
 
 def scroll(page, pixels, name="timeline"):
     return page.evaluate(SCROLL, [name, pixels])
@@ -49,6 +62,32 @@ def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
     return page.locator('.row[aria-selected="true"] .text').all_text_contents()
+
+
+def _moved(page, move):
+    page.evaluate(f"new Promise((done) => {{ onpopstate = () => done(); {move}; }})")
+
+
+def back(page):
+    _moved(page, "history.back()")
+
+
+def forward(page):
+    _moved(page, "history.forward()")
+
+
+def visit(page, address):
+    """Type an address into the browser, which the page does not reload for."""
+    _moved(page, f"location.hash = {address!r}")
+
+
+def address(page, part):
+    """Return the address once it has `part`. The page waits a moment before it changes it."""
+    for _ in range(300):
+        if part in (found := page.evaluate("location.hash")):
+            return found
+        scroll(page, 0)
+    raise AssertionError(f"the address stayed {found}")
 
 
 def style(locator, name):

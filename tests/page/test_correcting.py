@@ -1,42 +1,33 @@
-"""Corrections, from the page to the file and back into the threader."""
+"""Corrections in the page: making, listing, undoing, remembering and saving them."""
 
 import json
 
 import pytest
-from page.steps import press, texts
+from page.steps import cards, press, questions, saved, texts, visit
 from playwright.sync_api import expect
 from writers.samples import chat, said
 
 import unbraid
-from unbraid.chat.corrections import apply_corrections
-from unbraid.chat.identity import only_given
+from unbraid.chat.corrections import Corrections, apply_corrections
 
-#: Catch the file that the page offers to save, and return its text.
-SAVE = """() => {
-    let file;
-    URL.createObjectURL = (blob) => { file = blob; return "blob:"; };
-    HTMLAnchorElement.prototype.click = () => {};
-    document.getElementById("save").click();
-    return file.text();
-}"""
+
+def records(page):
+    return [json.loads(line) for line in saved(page).splitlines()]
 
 
 @pytest.fixture
-def saved(tab, tmp_path):
-    def save():
-        path = tmp_path / "corrections.jsonl"
-        path.write_text(tab.evaluate(SAVE), encoding="utf-8")
-        return path
+def save(tab, tmp_path):
+    def to_file(name="corrections.jsonl"):
+        (tmp_path / name).write_text(saved(tab), encoding="utf-8")
+        return tmp_path / name
 
-    return save
+    return to_file
 
 
 def test_a_link_is_corrected_remembered_and_undone(show):
     page = show(chat())
     page.locator(".row", has_text="vim").click()
     page.click("#relink")
-    page.locator(".row", has_text="lunch anyone").click()
-    expect(page.locator("#details")).to_contain_text("an earlier message of the same channel")
     page.locator(".row", has_text="other driver").click()
     assert texts(page)[1:3] == ["try the other driver", "vim"]
     # The question that lost its answer is open again.
@@ -48,30 +39,116 @@ def test_a_link_is_corrected_remembered_and_undone(show):
     expect(page.locator("#save")).to_be_hidden()
 
 
-def test_a_split_takes_the_replies_along_and_the_threader_keeps_it(show, saved):
-    page = show(chat())
-    press(page, "j", "n", "x")
-    assert texts(page) == ["try the other driver", "cy: the wifi works now"]
-    (record,) = map(json.loads, saved().read_text(encoding="utf-8").splitlines())
-    assert (record["id"], record["reply_to"], record["reply_source"]) == ("3", None, "given")
-
-    corrected = apply_corrections(map(only_given, chat()), saved())
-    linked = list(unbraid.Threader.from_pretrained("fast").link(corrected))
-    assert (linked[4].thread, linked[4].reply_source) == ("3", "given")
-    # The next page still has the correction, to save with any new ones.
-    page.evaluate("localStorage.clear()")
-    assert show(linked).text_content("#save") == "Save 1 correction"
+def test_change_parent_shows_what_can_be_chosen_and_cancel_restores_the_filters(show):
+    page = show(chat(), address="#q=vim&speaker=dan&in=help&message=4")
+    page.click("#relink")
+    earlier = ["my wifi drops, why?", "which editor is best?", "try the other driver"]
+    assert texts(page) == [*earlier, "vim"]
+    page.fill("#search", "editor")
+    assert texts(page) == ["which editor is best?"]
+    page.click("#cancel")
+    assert (texts(page), press(page), page.input_value("#search")) == (["vim"], ["vim"], "vim")
+    assert page.input_value("#speaker") == "dan"
 
 
-def test_a_thread_of_the_platforms_own_can_be_split(show, saved):
-    given = [said(at, "ana", f"line {at}", thread=0) for at in range(4)]
+def test_the_messages_before_are_on_the_screen_when_a_parent_is_chosen(show):
+    page = show((said(at, "ana", f"line {at}") for at in range(99)), address="#message=70")
+    press(page, "r")
+    for text in ("line 55", "line 70"):
+        expect(page.locator(".row", has_text=text)).to_be_in_viewport()
+
+
+def test_a_split_of_the_platforms_thread_is_one_correction(show, save):
+    given = [said(at, "ana", f"line {at}", thread=0) for at in range(5)]
     for message in given:
         message.reply_source, message.thread_source = None, "given"
     page = show(given)
-    press(page, "End", "k", "x")
-    assert texts(page) == ["line 2", "line 3"]
-    linked = unbraid.Threader.from_pretrained("fast").link(apply_corrections(given, saved()))
-    assert [message.thread for message in linked] == ["0", "0", "2", "2"]
+    press(page, "End", "k", "k", "x")
+    assert texts(page) == ["line 2", "line 3", "line 4"]
+    assert [(each["id"], each["reply_to"]) for each in records(page)] == [("2", None)]
+    linked = list(unbraid.Threader.from_pretrained("fast").link(apply_corrections(given, save())))
+    assert [message.thread for message in linked] == ["0", "0", "2", "2", "2"]
+    assert [message.id for message in linked if message.meta] == ["2"]
+
+
+def test_corrections_are_listed_and_undone_in_a_page_that_was_written_with_them(show, save):
+    page = show(chat(), address="#message=3")
+    press(page, "x")
+    visit(page, "#message=6")
+    press(page, "m")
+    first = save("first.jsonl")
+    page.evaluate("localStorage.clear()")
+
+    page = show(Corrections(first).applied(chat()), address="#message=3&thread=3")
+    assert (len(texts(page)), page.text_content("#n-unanswered")) == (2, "1")
+    assert [each["made"] for each in records(page)] == [
+        json.loads(line)["made"] for line in first.read_text().splitlines()
+    ]
+    page.click("#show-corrections")
+    listed = page.locator("#correction-list li")
+    assert listed.locator("small").all_text_contents() == ["Marked as resolved", "Starts a thread"]
+    listed.last.get_by_text("Undo").click()
+    page.click("#close-corrections")
+    assert texts(page) == ["my wifi drops, why?", "try the other driver", "cy: the wifi works now"]
+    page.reload()
+    assert page.text_content("#save") == "Save 1 correction"
+    # The undoing holds against the file that still has the correction.
+    linked = Corrections([save("second.jsonl"), first]).applied(chat())
+    assert [
+        (each.id, list(each.meta)[:1]) for each in linked if each.channel == "help" and each.meta
+    ] == [("6", ["marked"])]
+
+
+def test_a_question_is_marked_as_resolved_or_as_no_question(show):
+    page = show(questions(), address="#status=unanswered&in=help&message=0")
+    page.click("#resolve")
+    assert (cards(page), press(page)) == (["lunch?"], ["lunch?"])
+    page.click("#dismiss")
+    assert (cards(page), page.text_content("#n-unanswered")) == ([], "0")
+    visit(page, "#view=overview")
+    assert page.locator(".tile b").all_text_contents()[1:5] == ["4", "75%", "25%", "0"]
+    assert [each["mark"] for each in records(page)] == ["resolved", "no question"]
+    visit(page, "#in=social&message=0")
+    page.click("#undo")
+    assert page.text_content("#n-unanswered") == "1"
+
+
+def test_two_tabs_keep_each_others_corrections(show):
+    page = show(chat(), address="#message=3")
+    other = page.context.new_page()
+    other.goto(page.url.replace("message=3", "message=4"))
+    for each in (page, other):
+        each.click("#split")
+    expect(page.locator("#save")).to_have_text("Save 2 corrections")
+    assert [each["id"] for each in records(other)] == ["3", "4"]
+    other.close()
+
+
+def test_remembered_corrections_outlast_a_new_first_channel_and_an_edit(show):
+    def export(*first, text):
+        lines = [said(900, "ana", "which kiln?"), said(907, "bob", text, 900, 900)]
+        return [*first, *lines]
+
+    press(show(export(text="the gas one"), address="#message=907"), "x")
+    page = show(export(said(0, "cy", "hello", channel="new"), text="the gas kiln"))
+    assert page.locator(".row:has-text('corrected') .text").all_text_contents() == ["the gas kiln"]
+    assert "gas" not in page.evaluate("JSON.stringify(localStorage)")
+
+
+def test_corrections_that_a_browser_stored_by_id_are_taken_over(show):
+    page = show(chat(), address="#message=4&thread=4")
+    key = 'unbraid corrections ["help","0","2026-03-09T14:00:00","ana"]'
+    page.evaluate('(key) => localStorage.setItem(key, \'[["help","4","0"]]\')', key)
+    page.reload()
+    assert [(each["id"], each["reply_to"]) for each in records(page)] == [("4", "0")]
+
+
+def test_a_browser_that_stores_nothing_says_so_and_still_saves(show):
+    page = show(chat(), address="#message=3")
+    page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
+    press(page, "x")
+    expect(page.locator("#saying")).to_contain_text("will not remember")
+    assert [each["id"] for each in records(page)] == ["3"]
 
 
 def test_the_corrections_are_downloaded(show):

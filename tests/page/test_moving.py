@@ -1,26 +1,23 @@
 """The reader's place, addresses, the overview, and taking a thread out of the page."""
 
 import pytest
-from page.steps import cards, daily, on_screen, press, questions, scroll, tap, texts, top_text
+from page.steps import (
+    address,
+    back,
+    cards,
+    daily,
+    forward,
+    on_screen,
+    press,
+    questions,
+    scroll,
+    tap,
+    texts,
+    top_text,
+    visit,
+)
 from playwright.sync_api import expect
-
-
-def back(page):
-    page.evaluate("new Promise((done) => { onpopstate = () => done(); history.back(); })")
-
-
-def forward(page):
-    page.evaluate("new Promise((done) => { onpopstate = () => done(); history.forward(); })")
-
-
-def address(page, part):
-    """Return the address once it has `part`. The page waits a moment before it changes it."""
-    for _ in range(300):
-        if part in (found := page.evaluate("location.hash")):
-            return found
-        scroll(page, 0)
-    raise AssertionError(f"the address stayed {found}")
-
+from writers.samples import said
 
 WAYS_IN = {
     "click": lambda page: tap(page, "#timeline-25"),
@@ -103,9 +100,47 @@ def test_a_search_a_thread_and_a_message_can_be_linked_to_and_reloaded(show):
     assert (press(page), 1235 in on_screen(page)) == (["clay 49.9"], True)
 
 
-def test_an_address_that_names_nothing_shows_the_whole_chat(show):
-    page = show(questions(), address="#thread=99&channel=x&from=2026-99-99&sort=constructor&%")
-    assert len(texts(page)) == 11
+@pytest.mark.parametrize(
+    ("given", "missing"),
+    [
+        (
+            "#thread=99&channel=x&from=2026-99-99&sort=constructor&%",
+            "channel “x” and no thread “99”",
+        ),
+        ("#in=gone&message=1", "channel “gone” and no message “1”"),
+    ],
+)
+def test_an_address_that_names_what_is_not_there_says_so(show, given, missing):
+    page = show(questions(), address=given)
+    assert (len(texts(page)), press(page)) == (11, [])
+    assert page.text_content("#saying") == f"This page has no {missing}."
+
+
+def test_back_from_one_messages_address_returns_to_the_other(show):
+    page = show(daily(12), address="#message=30")
+    address(page, "in=help")
+    visit(page, "#message=250")
+    assert press(page) == ["kiln 10.0"]
+    back(page)
+    assert (press(page), 31 in on_screen(page)) == (["clay 1.5"], True)
+
+
+def test_a_reload_keeps_the_way_back(show):
+    page = show(daily(40))
+    page.fill("#search", "kiln")
+    scroll(page, 1_000)
+    before = on_screen(page)
+    tap(page, f"#timeline-{before[8]}")
+    page.reload()
+    page.click("#back")
+    assert on_screen(page) == before
+
+
+def test_changing_the_order_keeps_the_open_thread(show):
+    page = show(questions(), address="#thread=4&message=5")
+    page.select_option("#sort", label="Newest")
+    assert (len(texts(page)), press(page)) == (3, ["under the mat"])
+    assert cards(page)[0] == "a lift?"
 
 
 def figures(page):
@@ -128,7 +163,7 @@ def test_each_figure_of_the_overview_leads_to_its_threads(show):
     page = show(questions(), address="#view=overview")
     for link, threads in {
         ".tile.answered": ["how hot?", "where is the key?", "a lift?"],
-        ".tile.unanswered": ["which glaze?", "lunch?"],
+        ".tile.unanswered": ["lunch?", "which glaze?"],
         "#waits a:has-text('1 to 6 hours')": ["where is the key?"],
         "#helpers .meter:has-text('cy')": ["how hot?", "where is the key?"],
         ".helped a:has-text('eve')": ["where is the key?"],
@@ -140,6 +175,34 @@ def test_each_figure_of_the_overview_leads_to_its_threads(show):
         back(page)
     page.click("#open a")
     expect(page.locator("#timeline .text")).to_have_text(["lunch?"])
+
+
+def test_the_overview_compares_channels_and_leads_to_open_and_repeated_questions(show):
+    again = said(8, "fay", "how hot?", time="2026-04-06T09:00:00")
+    page = show([*questions(), again], address="#view=overview")
+    rows = page.locator("#channels tr").evaluate_all(
+        "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+    )
+    assert rows == [
+        ["help", "9", "5", "4", "50%", "2", "2 h"],
+        ["social", "3", "2", "2", "50%", "1", "30 min"],
+    ]
+    for link, listed in {
+        "#channels tr:first-child td:nth-child(6) a": ["which glaze?", "how hot?"],
+        "#all-open a": ["lunch?", "which glaze?", "how hot?"],
+        "#repeated a:has-text('asked 2 times · 1 unanswered')": ["how hot?", "how hot?"],
+    }.items():
+        page.click(link)
+        expect(page.locator("#threads")).to_be_visible()
+        assert cards(page) == listed
+        back(page)
+    page.fill("#search", "lunch")
+    assert page.locator(".tile").all_text_contents()[:2] == ["1thread", "1question"]
+
+
+def test_the_overview_says_when_questions_were_not_compared(show):
+    page = show(questions(), address="#view=overview")
+    assert page.text_content("#repeated").startswith("Not looked for.")
 
 
 def test_print_and_copy_give_the_whole_thread(show):
@@ -160,4 +223,4 @@ def test_print_and_copy_give_the_whole_thread(show):
         press(page, "Control+v")
         lines = page.input_value("textarea").splitlines()
         assert (len(lines), lines[0]) == (383, "2026-01-02 09:00 user0: kiln 1.0")
-    expect(page.locator("#details")).to_have_text("Copied 383 messages.")
+    expect(page.locator("#saying")).to_have_text("Copied 383 messages.")

@@ -109,7 +109,7 @@ def test_hostile_text_stays_text(show):
     for text in HOSTILE:
         assert press(page, "j", "j") == [visible(text)]
         assert "\u202e" not in page.inner_text("body")
-    assert page.locator("img, a[href], .list script, .list b").count() == 0
+    assert page.locator("img, a[href]:not([href^=http]), .list script, .list b").count() == 0
     press(page, "o")
     assert page.locator("img, #overview script").count() == 0
     assert page.evaluate("window.hacked") is None
@@ -183,16 +183,19 @@ def test_search_ignores_accents_and_the_kind_of_quote(show, query, marked):
 
 
 def test_each_line_has_its_own_direction_and_code_is_monospaced(show):
-    page = show([said(0, "ana", "جرب هذا\nrun();"), said(1, "bob", "use `ls`\n```\nx = 1\n```")])
-    left_of = """(node, letters) => letters.map((letter) => {
-        const range = new Range(), at = node.firstChild.data.indexOf(letter);
-        range.setStart(node.firstChild, at);
-        range.setEnd(node.firstChild, at + 1);
-        return range.getBoundingClientRect().left;
-    })"""
-    first, second, r, semicolon = page.locator(".text").first.evaluate(left_of, list("جهr;"))
-    assert first > second
-    assert r < semicolon
+    lines = "جرب هذا\nrun();\n@Zed Lee שלום לך\nKim: مرحبا يا صديق\n@Quy the word זה means this"
+    page = show([said(0, "ana", lines), said(1, "bob", "use `ls`\n```\nx = 1\n```")])
+    left_of = """(text, letters) => Object.fromEntries(letters.map((letter) => {
+        const nodes = document.createTreeWalker(text, NodeFilter.SHOW_TEXT), range = new Range();
+        while (!nodes.nextNode().data.includes(letter));
+        const at = nodes.currentNode.data.indexOf(letter);
+        range.setStart(nodes.currentNode, at);
+        range.setEnd(nodes.currentNode, at + 1);
+        return [letter, range.getBoundingClientRect().left];
+    }))"""
+    left = page.locator(".text").first.evaluate(left_of, list("جهr;ZשKحQז"))
+    for pair in ("هج", "r;", "שZ", "حK", "Qז"):
+        assert left[pair[0]] < left[pair[1]], pair
     assert page.locator("code").all_text_contents() == ["`ls`", "```\nx = 1\n```"]
     assert all("monospace" in family for family in style(page.locator("code"), "fontFamily"))
 
@@ -207,22 +210,29 @@ def test_only_a_web_address_is_a_permalink(show):
     expect(page.locator("#original")).to_be_hidden()
 
 
+def test_web_addresses_in_messages_are_links(show):
+    text = (
+        "see https://example.invalid/a_(b), (HTTP://example.invalid/c?d=1&e). http:// "
+        "javascript:alert(1) file:///x ftp://example.invalid `https://example.invalid/code` "
+        "https://example.invalid/f。はい"
+    )
+    page = show([said(0, "ana", text)])
+    links = page.locator(".text a").evaluate_all("all => all.map(a => [a.href, a.rel])")
+    paths = [
+        "https://example.invalid/a_(b)",
+        "http://example.invalid/c?d=1&e",
+        "https://example.invalid/f",
+    ]
+    assert links == [[path, "noreferrer"] for path in paths]
+    assert texts(page) == [text]
+
+
 def test_two_people_with_one_name_are_told_apart(show):
     page = show(said(at, "Sam", f"from {it}", speaker_id=it) for at, it in enumerate(["U1", "U2"]))
     assert page.locator(".speaker").all_text_contents() == ["Sam (1)", "Sam (2)"]
     page.select_option("#speaker", "Sam (2)")
     assert press(page, "Escape", "End", "s") == texts(page) == ["from U2"]
     assert "by U2" in page.text_content("#details")
-
-
-def test_a_date_can_be_gone_to_and_stays_in_sight(show):
-    page = show(daily())
-    page.fill("#date", "2026-02-10")
-    assert top_text(page) == "kiln 40.0"
-    page.locator("#date").blur()
-    scroll(page, 1_000)
-    assert page.input_value("#date") == "2026-02-11"
-    assert page.locator(".card .where").first.text_content() == "1 Jan 2026"
 
 
 @pytest.mark.parametrize(
@@ -240,11 +250,19 @@ def test_threads_are_sorted(show, order, first):
     assert cards(page)[: len(first)] == first
 
 
-def test_the_unanswered_count_follows_the_channel(show):
-    page = show(questions())
-    assert page.text_content("#n-unanswered") == "2"
-    page.select_option("#channel", "social")
-    assert page.text_content("#n-unanswered") == "1"
+def test_the_unanswered_count_equals_its_list(show):
+    later = said(8, "bob", "and which glaze for the lid?", 6, 4, time="2026-04-06T09:00:00")
+    page = show([*questions(), later])
+    page.click("#unanswered")
+    for choose, count in [
+        (lambda: None, 3),
+        (lambda: page.fill("#search", "glaze"), 2),
+        (lambda: page.select_option("#speaker", "bob"), 1),
+        (lambda: page.select_option("#channel", "social"), 0),
+    ]:
+        choose()
+        shown = [page.text_content(name) for name in ("#n-unanswered", "#n-threads")]
+        assert (shown, len(cards(page)), len(texts(page))) == ([str(count)] * 2, count, count)
 
 
 def test_page_down_skips_no_text(show):
@@ -267,6 +285,39 @@ def test_a_long_message_is_read_with_the_arrow_keys(show):
             break
     assert unseen <= 1
     assert on_screen(page)[-1] == 2
+
+
+def test_the_keys_stop_at_the_end_of_a_long_last_message(show):
+    page = show([said(0, "ana", "first"), said(1, "bob", "line\n" * 90)])
+    for key in ("End", "ArrowDown", "PageDown", "j", "End"):
+        press(page, key)
+        assert abs(scroll(page, 0)[-1][2]) <= 1, key
+
+
+def test_a_search_hit_deep_in_a_message_is_scrolled_to(show):
+    page = show(said(at, "ana", "line\n" * 80 + "kiln" + "\nline" * 80) for at in range(2))
+    page.fill("#search", "kiln")
+    expect(page.locator("mark").first).to_be_in_viewport()
+    press(page, "Enter", "j")
+    expect(page.locator("#timeline-1 mark")).to_be_in_viewport()
+    press(page, "Enter")
+    expect(page.locator("mark")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(("width", "height"), [(568, 320), (844, 390), (960, 480), (320, 568)])
+def test_a_small_screen_goes_to_the_messages_and_does_not_scroll_sideways(show, width, height):
+    page = show(questions(), width, "#in=help&thread=0&message=0", height)
+    too_wide = """[...document.querySelectorAll("html, header, #overview, .table, main > *")]
+        .filter((node) => node.scrollWidth > node.clientWidth)
+        .map((node) => node.id || node.tagName)"""
+    assert page.evaluate(too_wide) == []
+    if width > height:
+        assert page.locator("#timeline").bounding_box()["height"] > 0.65 * height
+    page.click("#copy")
+    expect(page.locator("#saying")).to_contain_text("Copied 1 message.")
+    expect(page.locator("#saying")).to_be_in_viewport(ratio=1)
+    page.click("#to-overview")
+    assert page.evaluate(too_wide) == []
 
 
 def test_a_double_click_does_not_close_what_it_opened(show):

@@ -11,19 +11,19 @@ from typing import TextIO
 from urllib.parse import unquote
 
 from unbraid.chat import Message
-from unbraid.chat.identity import DEFAULT_CHANNEL, key
+from unbraid.chat.identity import DEFAULT_CHANNEL, is_corrected, key
 from unbraid.chat.store import DiskCache
-from unbraid.insights import outcome
+from unbraid.insights import Question, questions, repeated
+from unbraid.readers.parsing.json_values import as_record, as_text
 from unbraid.writers.escapes import one_line, to_json, visible
-from unbraid.writers.sections import Section, sections
 from unbraid.writers.transcript import UNCERTAIN
 
 _STYLES = ("theme", "frame", "lists", "overview")
 # Joined into one module in this order, so each may use at once what those before it declare.
 _SCRIPTS = (
-    *("dom", "time", "search", "chat", "threads", "view", "address"),
-    *("list", "rows", "arcs", "overview", "transcript", "corrections"),
-    *("app", "controls", "keys", "start"),
+    *("dom", "time", "search", "chat", "questions", "threads", "placing", "view", "address"),
+    *("list", "text", "rows", "arcs", "overview", "transcript", "memory", "corrections", "saving"),
+    *("app", "controls", "dates", "keys", "start"),
 )
 _ROWS_PER_BLOCK = 2_000
 _WEB_ADDRESS = re.compile(r"https?://", re.I)
@@ -43,10 +43,11 @@ def write(messages: Iterable[Message], stream: TextIO) -> None:
         uncertain=UNCERTAIN,
     ).split("<!-- rows -->\n")
     stream.write(head)
-    with sections(_in_threads(_written(messages, stream)), gather_notices=True) as found:
-        questions = filter(None, map(_question_row, found))
-        while block := list(islice(questions, _ROWS_PER_BLOCK)):
-            stream.write(_element("questions", block))
+    found = list(questions(map(_unmarked, _in_threads(_written(messages, stream)))))
+    groups = {(each.channel, each.id): each.group for each in repeated(found)}
+    rows = (_question_row(each, groups.get((each.channel, each.id))) for each in found)
+    while block := list(islice(rows, _ROWS_PER_BLOCK)):
+        stream.write(_element("questions", block))
     stream.write(tail)
 
 
@@ -70,6 +71,13 @@ def _in_threads(messages: Iterable[Message]) -> Iterator[Message]:
         yield message
 
 
+def _unmarked(message: Message) -> Message:
+    """The page applies a reader's mark itself, so that it can be undone there."""
+    if "marked" not in message.meta:
+        return message
+    return replace(message, meta={k: v for k, v in message.meta.items() if k != "marked"})
+
+
 def _message_row(message: Message) -> list[object]:
     """Return the values that `loadChat` in chat.js unpacks."""
     permalink, attachments = message.meta.get("permalink"), message.meta.get("attachments") or []
@@ -78,7 +86,8 @@ def _message_row(message: Message) -> list[object]:
         "permalink": isinstance(permalink, str) and _WEB_ADDRESS.match(permalink) and permalink,
         "files": list(map(_file_name, attachments if type(attachments) is list else [attachments])),
         "bot": bool(message.meta.get("bot")),
-        "corrected": bool(message.meta.get("corrected")),
+        "corrected": _correction(message),
+        "marked": _mark(message),
         "thread_given": int(message.thread_source == "given"),
     }
     return [
@@ -98,6 +107,23 @@ def _message_row(message: Message) -> list[object]:
     ]
 
 
+def _correction(message: Message) -> dict[str, object] | None:
+    """Return when a reader corrected the message's link, and the link that undoing it restores."""
+    if not is_corrected(message):
+        return None
+    before = as_record(message.meta.get("uncorrected"))
+    return {
+        "made": as_text(message.meta.get("corrected_at")),
+        "given": before.get("reply_source") == "given",
+        **{name: before.get(name) for name in ("reply_to", "confidence", "follows")},
+    }
+
+
+def _mark(message: Message) -> dict[str, str] | None:
+    mark, made = message.meta.get("marked"), as_text(message.meta.get("marked_at"))
+    return {"mark": mark, "made": made} if mark in ("resolved", "no question") else None
+
+
 def _file_name(attachment: object) -> str:
     """Return the last part of a path or a web address."""
     name = str(attachment)
@@ -106,12 +132,11 @@ def _file_name(attachment: object) -> str:
     return one_line(re.split(r"[/\\]", name)[-1] or name)
 
 
-def _question_row(section: Section) -> list[object] | None:
-    if section.kind != "thread":
-        return None
-    found, first = outcome(list(islice(section, 200))), section.opening
-    place = [first.channel or DEFAULT_CHANNEL, first.id]
-    return found.status and [*place, found.status, found.answer_id, found.first_response_seconds]
+def _question_row(question: Question, group: int | None) -> list[object]:
+    """Return the values that `loadQuestions` in questions.js unpacks."""
+    place = [question.channel or DEFAULT_CHANNEL, question.id]
+    outcome = [question.status, question.answer_id, question.first_response_seconds]
+    return [*place, *outcome, group, int(question.vector is not None)]
 
 
 def _element(kind: str, rows: list[list[object]]) -> str:

@@ -4,7 +4,7 @@ const chat = loadChat();
 const arcs = shape("svg", { class: "arcs", "aria-hidden": true });
 const places = new Map(); // Where the reader was in each view that they have left.
 let state = START;
-let view = { terms: [], messages: [], threads: [] };
+let view = { terms: [], noun: "thread", messages: [], cards: [] };
 let hovered = null;
 let addressTimer;
 
@@ -23,13 +23,13 @@ const timeline = new VirtualList(byId("timeline"), {
   },
 });
 timeline.body.append(arcs);
-const threadList = new VirtualList(byId("threads"), { rowHeight: 112, render: threadCard, onScroll: updateAddressSoon });
+const threadList = new VirtualList(byId("threads"), { rowHeight: 112, render: cardRow, onScroll: updateAddressSoon });
 
-// A place names messages by their index, and threads by their opening message, so that it
+// A place names messages by their index, and cards by their opening message, so that it
 // outlasts a correction and can be stored in the browser's history.
 const LISTS = [
   { name: "timeline", list: timeline, pack: (message) => message?.index, unpack: (at) => chat.messages[at] },
-  { name: "threads", list: threadList, pack: (thread) => thread?.opening.index, unpack: (at) => chat.messages[at]?.thread },
+  { name: "threads", list: threadList, pack: (card) => card?.opening.index, unpack: (at) => chat.messages[at]?.[view.noun] },
 ];
 const placeName = (of) => addressOf({ ...of, view: of.view === "overview" ? of.view : "", message: null });
 /** For each list: the place that the page last gave it, and the last one that the reader chose. */
@@ -47,6 +47,7 @@ function currentPlace() {
 
 function rememberPlace() {
   const place = currentPlace();
+  if (picking) return place;
   places.set(placeName(state), place);
   for (const { name } of LISTS) {
     const moved = JSON.stringify(place[name]) !== JSON.stringify(given[name]);
@@ -61,14 +62,21 @@ function updateAddressSoon() {
   addressTimer = setTimeout(updateAddress, 200);
 }
 
+/** Write the state into the address, and beside it what a reload needs: the place, and the way back. */
 function updateAddress() {
+  if (picking) return;
   state = { ...state, message: state.view === "overview" ? null : timeline.current ?? null };
   const address = addressOf(state);
-  history.replaceState(currentPlace(), "", location.hash || address !== "#" ? address : undefined);
+  const entry = { place: currentPlace(), back: state.thread && places.get(placeName({ ...state, thread: null })), anchors };
+  history.replaceState(entry, "", location.hash || address !== "#" ? address : undefined);
 }
 
 /** Change the state as a new step of the history, or with `replace` as part of the last one. */
-function go(changes, { replace = false, afresh = false } = {}) {
+function go(changes, { replace = false, afresh = false, place } = {}) {
+  // The messages that can be a parent may be searched. Going anywhere else gives up the choice.
+  if (picking && !changes.thread && !changes.view) return show({ ...state, ...changes, message: null });
+  if (picking) stopPicking();
+  if (!afresh) say("");
   const before = rememberPlace();
   const next = { ...state, message: null, ...changes };
   const left = state;
@@ -76,21 +84,27 @@ function go(changes, { replace = false, afresh = false } = {}) {
   if (addressOf(next) !== addressOf(state)) history[replace ? "replaceState" : "pushState"](null, "", addressOf(next));
   const refiltered = placeName({ ...left, thread: null }) !== placeName({ ...next, thread: null });
   const known = !afresh && !next.message && places.get(placeName(next));
-  if (known && !refiltered) show(next, known);
-  else show(next, placeAfter(left, next, before, refiltered));
+  show(next, place ?? (known && !refiltered ? known : placeAfter(left, next, before, refiltered)));
+  return updateAddress();
+}
+
+/** Put the cards in another order. The messages stay as they are, and so does the way back. */
+function reorder(sort) {
+  const back = places.get(placeName({ ...state, thread: null }));
+  if (back) places.set(placeName({ ...state, thread: null, sort }), { ...back, threads: undefined });
+  go({ sort }, { place: { ...currentPlace(), threads: undefined } });
 }
 
 /** Return the place that a view starts at, given the one that the reader comes from. */
 function placeAfter(left, next, before, refiltered) {
   const place = refiltered ? { ...anchors } : { ...before };
   const widened = Object.keys(NO_FILTERS).some((name) => left[name] && !next[name]);
-  if (left.sort !== next.sort) place.threads = undefined;
   const message = next.message ?? next.thread?.opening;
   // A message that is on the screen stays where it is.
   const offset = message && timeline.offsetOf(message.shownAt);
   const stays = offset >= 0 && offset < timeline.box.clientHeight;
   if (message) place.timeline = { item: message.index, offset: stays ? offset : undefined, chosen: message.index };
-  return { ...place, overview: 0, onCards: false, nearest: widened };
+  return { ...place, overview: 0, onCards: false, nearest: widened, toHit: true };
 }
 
 /** Show a state, at a place if one is given. */
@@ -101,21 +115,27 @@ function show(next, place = placeAfter(START, next, {}, false)) {
   view = applyFilters(chat, state);
   hovered = null;
   document.body.dataset.view = state.view;
-  const messages = (state.thread ?? view).messages;
+  byId("day").hidden = true;
+  const { messages: all } = state.thread ?? view;
+  const messages = picking ? all.filter((each) => each === picking.message || canAnswer(picking.message, each)) : all;
   for (const message of timeline.items) message.shownAt = -1;
   messages.forEach((message, index) => { message.shownAt = index; });
   showControls(messages);
 
   for (const { name, list, pack, unpack } of LISTS) {
-    const items = list === timeline ? messages : view.threads;
+    const items = list === timeline ? messages : view.cards;
     const { item, offset, chosen } = place[name] ?? {};
     const start = { item: unpack(item), offset, chosen: unpack(chosen) };
-    if (place.nearest && !items.includes(start.item)) start.item = items.find((each) => pack(each) >= item);
-    if (list === threadList && state.thread) start.chosen = state.thread;
+    for (const [part, at] of place.nearest ? Object.entries({ item, chosen }) : []) {
+      if (!items.includes(start[part])) start[part] = items.find((each) => pack(each) >= at);
+    }
+    const opened = list === threadList && state.thread;
+    if (opened && threadOf(start.chosen) !== opened) start.chosen = items.find((card) => threadOf(card) === opened);
     list.show(items, start);
-    if (list === threadList && state.thread && list.current) list.select(list.selected);
+    if (opened && list.current) list.select(list.selected);
     given[name] = place[name];
   }
+  if (place.toHit) timeline.revealHit(timeline.current && state.message ? timeline.selected : timeline.topmost);
   for (const { name } of LISTS) given[name] = currentPlace()[name];
   showDate();
   showDetails();
@@ -131,19 +151,37 @@ function focusView(onCards) {
   boxes.find((box) => box?.offsetParent)?.focus({ focusVisible: false, preventScroll: true });
 }
 
+/** Show what the address names. `entry` is what `updateAddress` left with it, if it was visited. */
+function arrive(entry) {
+  const [next, missing] = stateAt(location.hash, chat);
+  const wayBack = placeName({ ...next, thread: null });
+  if (entry?.back && !places.has(wayBack)) places.set(wayBack, entry.back);
+  if (!places.has(placeName(next))) Object.assign(anchors, entry?.anchors);
+  // The entry is written a moment late, so the place that the view was last left at may be newer.
+  const known = entry ? [places.get(placeName(next)), entry.place] : [];
+  const place = known.find((each) => each && each.timeline?.chosen === next.message?.index);
+  show(next, place ?? (next.message ? undefined : entry?.place));
+  say(missing.length ? `This page has no ${missing.join(" and no ")}.` : "", { lasting: true });
+}
+
 // Back, Forward, a link of the overview, or an address that was typed.
 addEventListener("popstate", (event) => {
   rememberPlace();
-  const next = stateAt(location.hash, chat);
-  const visited = event.state && (places.get(placeName(next)) ?? event.state);
-  show(next, visited ?? undefined);
+  picking = null;
+  arrive(event.state);
 });
 
 function filter(changes, options) {
   go({ ...changes, thread: null }, options);
 }
 
-function openThread(thread, message = thread?.opening) {
+/** Open a card's thread: at its question, or at its first message that a search found. */
+function openCard(card) {
+  const hit = card?.messages?.find((message) => hasTerms(message, view.terms));
+  openThread(threadOf(card), hit ?? card?.opening);
+}
+
+function openThread(thread, message) {
   if (!thread) return;
   go({ view: "", thread, message });
   timeline.box.focus();
@@ -166,6 +204,6 @@ function light(thread) {
   hovered = thread;
   const mark = (node, its) => node.classList.toggle("lit", Boolean(thread) && its === thread);
   timeline.rows.forEach((row, at) => mark(row, timeline.items[timeline.start + at].thread));
-  threadList.rows.forEach((row, at) => mark(row, threadList.items[threadList.start + at]));
+  threadList.rows.forEach((row, at) => mark(row, threadOf(threadList.items[threadList.start + at])));
   for (const arc of arcs.children) mark(arc, arc.thread);
 }

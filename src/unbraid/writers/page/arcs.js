@@ -18,13 +18,14 @@ function drawArcs(svg, list) {
 
   const arcs = [];
   for (const message of list.items.slice(list.start, list.end + NEAR)) {
-    if (!message.parent || message.parent.shownAt >= list.end) continue;
+    const { parent } = message.link;
+    if (!parent || parent.shownAt >= list.end) continue;
     const distance = reach(message);
     const from = y(message.shownAt);
     const width = (x - 6) * (1 - Math.exp(-distance / 6.5));
     const path = distance > NEAR
       ? `M${x} ${from}q${-STUB} 0 ${-STUB} ${-STUB}`
-      : arcPath(x, from, y(message.parent.shownAt), width);
+      : arcPath(x, from, y(parent.shownAt), width);
     const style = `${message.thread?.hue} ${isUncertain(message) ? "uncertain" : ""}`;
     arcs.push(Object.assign(shape("path", { d: path, class: style }), { thread: message.thread }));
   }

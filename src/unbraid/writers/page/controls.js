@@ -1,8 +1,10 @@
 // The controls around the lists: what they show of the state, and what they do to it.
 
 const MAX_OPTIONS = 2000;
+const SAYING_LASTS = 6000;
 const HINT = "Click a message to see its thread alone. Press ? for the keys.";
 
+let sayingTimer;
 const menus = {
   channel: menu("channel", chat.channels, "All channels"),
   speaker: menu("speaker", chat.speakers, "All speakers"),
@@ -28,7 +30,6 @@ function menu(name, choices, everything) {
 function showTotals() {
   const { channels, messages, speakers, threads } = chat;
   const title = channels.length === 1 ? nameOf(channels[0], 100) : plural(channels.length, "channel");
-  const nCorrected = messages.filter(({ corrected }) => corrected).length;
   document.title = `${title} · unbraid`;
   byId("title").textContent = title;
   byId("totals").textContent = [
@@ -38,8 +39,6 @@ function showTotals() {
   ].filter(Boolean).join(" · ");
   byId("unanswered").hidden = !threads.length;
   byId("channel").hidden = channels.length < 2;
-  byId("save").hidden = !nCorrected;
-  byId("save").textContent = `Save ${plural(nCorrected, "correction")}`;
   document.body.classList.toggle("unthreaded", !threads.length);
   document.body.classList.toggle("undated", !chat.end);
   const longest = speakers.reduce((length, speaker) => Math.max(length, nameOf(speaker).length), 0);
@@ -48,16 +47,14 @@ function showTotals() {
 
 /** Bring the controls in line with the state, where the timeline is about to show `messages`. */
 function showControls(messages) {
-  const { thread, channel, status, wait, helper, asker, from, to } = state;
+  const { thread, channel, status, wait, helper, asker, group, from, to } = state;
   for (const [id, value] of Object.entries({ search: state.q, from, to, sort: state.sort })) {
     if (byId(id).value !== value) byId(id).value = value;
   }
   menus.channel(channel);
   menus.speaker(state.speaker);
   for (const tab of byId("tabs").children) tab.ariaPressed = tab.value === state.view;
-  const open = chat.threads.filter((each) => (
-    (!channel || each.opening.channel === channel) && isWanted(each, { status: "unanswered", from, to })
-  ));
+  const open = wantedQuestions(chat, { ...state, ...NO_QUESTION_FILTERS, status: "unanswered" });
   byId("n-unanswered").textContent = number(open.length);
   byId("unanswered").ariaPressed = status === "unanswered";
   const chosen = [
@@ -65,6 +62,7 @@ function showControls(messages) {
     wait && `first response: ${wait.label.toLowerCase()}`,
     asker && `asked by ${nameOf(asker, 24)}`,
     helper && `answered by ${nameOf(helper, 24)}`,
+    group && `like “${excerpt(gist(group.opening), 30)}”`,
   ].filter(Boolean).join(", ");
   byId("chosen").hidden = !chosen;
   byId("chosen").textContent = `${chosen} ✕`;
@@ -72,47 +70,41 @@ function showControls(messages) {
   const filtered = Object.keys(NO_FILTERS).some((name) => state[name]);
   const total = plural(chat.messages.length, "message");
   byId("more").classList.toggle("active", Object.keys(NO_FILTERS).some((name) => name !== "q" && state[name]));
-  byId("n-threads").textContent = number(view.threads.length);
+  byId("n-threads").textContent = number(view.cards.length);
+  byId("threads-title").textContent = view.noun === "thread" ? "Threads" : "Questions";
   byId("empty").hidden = messages.length > 0;
-  byId("timeline-title").textContent = thread ? "One thread" : "Timeline";
+  byId("timeline-title").textContent = picking ? "Choose the parent" : thread ? "One thread" : "Timeline";
   byId("status").textContent = thread || filtered ? `${number(messages.length)} of ${total}` : total;
-  byId("back").hidden = !thread && !filtered;
+  byId("back").hidden = Boolean(picking) || (!thread && !filtered);
+  document.body.classList.toggle("picking", Boolean(picking));
   byId("back").textContent = thread ? "← Back" : "Show all";
   byId("copy").hidden = !thread;
 }
 
-/** Show the day and the channel of the first message on the screen. */
-function showDate() {
-  const message = timeline.items[timeline.topmost];
-  if (document.activeElement !== byId("date")) byId("date").value = message?.day ?? "";
-  byId("here").textContent = message && chat.channels.length > 1 ? nameOf(message.channel) : "";
-}
-
 /** Show what is known of the selected message, and what can be done with it. */
 function showDetails() {
-  const message = timeline.current;
+  const message = picking?.message ?? timeline.current;
   const correctable = !picking && canCorrect(message);
-  if (picking) say(`Choose the earlier message that this replies to: ${nameOf(picking)}: ${excerpt(gist(picking), 80)}`);
-  else say(message ? describe(message) : HINT);
-  document.body.classList.toggle("picking", Boolean(picking));
+  const asking = picking && `Choose the message that this replies to. ${nameOf(message)}: ${excerpt(gist(message), 80)}`;
+  const details = asking || (message ? describe(message) : HINT);
+  if (byId("details").textContent !== details) byId("details").textContent = details;
+  document.body.classList.toggle("unselected", !message);
   byId("cancel").hidden = !picking;
   byId("relink").hidden = !correctable;
-  byId("split").hidden = !correctable || !message.thread || message.thread.opening === message;
-  byId("undo").hidden = !correctable || !message.original;
-  byId("original").hidden = !message?.permalink;
+  byId("split").hidden = !correctable || !canSplit(message);
+  byId("resolve").hidden = !correctable || !message.question || !isOpen(message.question);
+  byId("dismiss").hidden = !correctable || !message.question;
+  byId("undo").hidden = !correctable || !(message.correction || message.mark);
+  byId("to-answer").hidden = Boolean(picking) || !message?.question?.answer || message.question.answer.thread === message.thread;
+  byId("original").hidden = Boolean(picking) || !message?.permalink;
   if (message?.permalink) byId("original").href = message.permalink;
 }
 
-function say(sentence) {
-  if (byId("details").textContent !== sentence) byId("details").textContent = sentence;
-}
-
-/** Scroll to the first message from `day` on, or else the last, in the channel that is on the screen. */
-function goToDay(day) {
-  const { items, topmost } = timeline;
-  const here = items.filter(({ channel }) => channel === items[topmost]?.channel);
-  const item = here.find((each) => each.day >= day) ?? items.find((each) => each.day === day) ?? here.at(-1);
-  timeline.show(items, { item, offset: 0, chosen: item });
+/** Tell the reader something, for a moment, or until they click it away or go elsewhere. */
+function say(sentence, { lasting = false } = {}) {
+  clearTimeout(sayingTimer);
+  byId("saying").textContent = sentence;
+  if (sentence && !lasting) sayingTimer = setTimeout(() => say(""), SAYING_LASTS);
 }
 
 function switchTheme() {
@@ -146,11 +138,11 @@ onClick("threads", (event) => {
   if (index < 0) return;
   threadList.box.focus({ preventScroll: true });
   threadList.mark(index);
-  openThread(threadList.current);
+  openCard(threadList.current);
 });
-for (const [list, threadOf] of [[timeline, (item) => item?.thread], [threadList, (item) => item]]) {
+for (const [list, itsThread] of [[timeline, (message) => message?.thread], [threadList, threadOf]]) {
   list.box.addEventListener("pointermove", (event) => {
-    const thread = threadOf(list.items[list.indexFor(event)]) ?? null;
+    const thread = itsThread(list.items[list.indexFor(event)]) ?? null;
     if (event.pointerType === "mouse" && !state.thread && thread !== hovered) light(thread);
   });
   list.box.addEventListener("pointerleave", () => light(null));
@@ -166,7 +158,13 @@ onClick("copy", copyShown);
 onClick("relink", () => startPicking(timeline.current));
 onClick("cancel", stopPicking);
 onClick("split", () => splitAt(timeline.current));
-onClick("undo", () => undoCorrection(timeline.current));
+onClick("resolve", () => markQuestion(timeline.current, "resolved"));
+onClick("dismiss", () => markQuestion(timeline.current, "no question"));
+onClick("undo", () => undoLatest(timeline.current));
+onClick("to-answer", () => visit(timeline.current.question.answer));
+onClick("saying", () => say(""));
+onClick("show-corrections", () => byId("corrections").showModal());
+onClick("close-corrections", () => byId("corrections").close());
 onClick("save", saveCorrections);
 byId("theme").addEventListener("click", switchTheme);
 
@@ -174,12 +172,5 @@ byId("theme").addEventListener("click", switchTheme);
 byId("search").addEventListener("input", ({ target }) => {
   filter({ q: target.value }, { replace: Boolean(state.q && target.value && !state.thread) });
 });
-// A date field reports each digit of a year as it is typed: 0002, 0020, 0202.
-const isTyped = ({ value }) => !value.startsWith("0");
-for (const name of ["from", "to"]) {
-  byId(name).addEventListener("change", ({ target }) => isTyped(target) && filter({ [name]: target.value }));
-}
-byId("date").addEventListener("change", ({ target }) => target.value && isTyped(target) && goToDay(target.value));
-byId("date").addEventListener("blur", showDate);
 byId("sort").append(...[...SORTS].map(([key, [label]]) => new Option(label, key)));
-byId("sort").addEventListener("change", ({ target }) => filter({ sort: target.value }));
+byId("sort").addEventListener("change", ({ target }) => reorder(target.value));

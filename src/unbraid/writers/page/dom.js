@@ -16,9 +16,20 @@ function shape(tag, attributes, ...children) {
   return node;
 }
 
+function button(label, act) {
+  const node = Object.assign(element("button", "", label), { type: "button" });
+  node.addEventListener("click", act);
+  return node;
+}
+
+function fill(id, rows, none = "None here.") {
+  byId(id).replaceChildren(...(rows.length ? rows : [element("li", "none", none)]));
+}
+
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const number = new Intl.NumberFormat("en").format;
-const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const nounFor = (count, noun) => (count === 1 ? noun : `${noun}s`);
+const plural = (count, noun) => `${number(count)} ${nounFor(count, noun)}`;
 const percent = (share) => `${Math.round(share * 100)}%`;
 
 /** Shorten a label, and drop direction overrides, which channels and ids still hold. */
@@ -40,12 +51,21 @@ function tally(values) {
   return [...counts].sort((a, b) => b[1] - a[1]);
 }
 
-/** Read what the browser remembers under `key`, or write `value` there. It may refuse both. */
+/** Read what the browser remembers under `key`, after writing any `value` there. It may refuse both. */
 function remembered(key, value) {
   try {
-    if (value !== undefined) localStorage.setItem(`unbraid ${key}`, JSON.stringify(value));
+    if (value === null) localStorage.removeItem(`unbraid ${key}`);
+    else if (value !== undefined) localStorage.setItem(`unbraid ${key}`, JSON.stringify(value));
     return JSON.parse(localStorage.getItem(`unbraid ${key}`));
   } catch {
     return null;
+  }
+}
+
+function rememberedKeys() {
+  try {
+    return Object.keys(localStorage).flatMap((key) => key.match(/(?<=^unbraid ).*/) ?? []);
+  } catch {
+    return [];
   }
 }

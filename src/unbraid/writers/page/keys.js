@@ -10,9 +10,10 @@ const KEYS = [
   [["ArrowDown", "ArrowUp"], "The same, scrolling through a long one", (key) => focusedList().read(key === "ArrowUp" ? -1 : 1)],
   [["PageDown", "PageUp"], "A screen at a time", (key) => focusedList().turnPage(key === "PageUp" ? -1 : 1)],
   [["Home"], "First message", () => focusedList().select(0)],
-  [["End"], "Last message", () => focusedList().select(Infinity)],
-  [["p", "ArrowLeft"], "The message that this one answers", () => visit(timeline.current?.parent)],
+  [["End"], "Last message", () => focusedList().select(Infinity, { atEnd: true })],
+  [["p", "ArrowLeft"], "The message that this one answers", () => visit(timeline.current?.link.parent)],
   [["n", "ArrowRight"], "Next message of this thread", () => visit(nextInThread(timeline.current))],
+  [["a"], "The answer to this question", () => visit(timeline.current?.question?.answer)],
   [["Enter"], "Show this thread alone, or go back", toggleThread],
   [["Escape"], "Go back, then clear the filters", goBack],
   [["/"], "Search", startSearch],
@@ -23,7 +24,10 @@ const KEYS = [
   [["o"], "The overview, or the messages", () => byId(state.view === "overview" ? "to-messages" : "to-overview").click()],
   [["r"], "Choose what this message replies to", () => startPicking(timeline.current)],
   [["x"], "Start a new thread at this message", () => splitAt(timeline.current)],
-  [["z"], "Undo this message's correction", () => undoCorrection(timeline.current)],
+  [["m"], "Mark this question as resolved", () => markQuestion(timeline.current, "resolved")],
+  [["q"], "Mark it as no question", () => markQuestion(timeline.current, "no question")],
+  [["z"], "Undo this message's correction", () => undoLatest(timeline.current)],
+  [["l"], "List the corrections", () => byId("corrections").showModal()],
   [["t"], "Light or dark", switchTheme],
   [["?"], "These keys", () => byId("help").showModal()],
 ];
@@ -46,7 +50,7 @@ function startSearch() {
 }
 
 function toggleThread() {
-  if (focusedList() === threadList) openThread(threadList.current);
+  if (focusedList() === threadList) openCard(threadList.current);
   else if (picking) pick(timeline.current);
   else if (state.thread) goBack();
   else openThread(timeline.current?.thread, timeline.current);
@@ -65,11 +69,17 @@ function takenByControl({ target, key }) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || byId("help").open) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
   if (event.target === byId("search") && ["Enter", "ArrowDown"].includes(event.key)) {
     event.preventDefault();
     focusView(false);
     focusedList().select(0);
+    return;
+  }
+  const leaves = event.key === "Escape" || (event.key === "Enter" && event.target === byId("date"));
+  if (leaves && event.target.matches("select, [type=date]")) {
+    event.preventDefault();
+    focusView(false);
     return;
   }
   const binding = KEYS.find(([keys]) => keys.includes(event.key));

@@ -56,16 +56,24 @@ class VirtualList {
     this.#jump(Math.max(0, index), index < 0 ? 0 : offset);
   }
 
-  /** Select the item at `index`, and scroll no further than is needed to see it. */
-  select(index) {
+  /** Select the item at `index`, and scroll no further than is needed to see its start, or its end. */
+  select(index, { atEnd = false } = {}) {
     if (!this.items.length) return;
     this.selected = clamp(index, 0, this.items.length - 1);
     if (!this.rowAt(this.selected)) this.#jump(this.selected, this.box.clientHeight / 3);
     const top = this.offsetOf(this.selected);
     if (top === undefined) return;
     const overhang = top + this.rowAt(this.selected).offsetHeight - this.box.clientHeight;
-    if (top < 0 || overhang > 0) this.box.scrollTop += Math.min(top, Math.max(overhang, 0));
+    this.box.scrollTop += atEnd ? Math.max(overhang, Math.min(top, 0)) : Math.min(top, Math.max(overhang, 0));
     this.#fill(true);
+    if (!atEnd) this.revealHit(this.selected);
+  }
+
+  /** Scroll to the first search hit of a row, if none of its hits is on the screen. */
+  revealHit(index) {
+    const { top, height } = this.box.getBoundingClientRect();
+    const hits = [...this.rowAt(index)?.querySelectorAll("mark") ?? []].map((mark) => mark.getBoundingClientRect());
+    if (hits.length && !hits.some((hit) => hit.top >= top && hit.bottom <= top + height)) this.#scroll(hits[0].top - top - height / 3);
   }
 
   /** Select the item at `index`, and do not scroll. */
@@ -75,8 +83,9 @@ class VirtualList {
   }
 
   /** Move the selection by `step` rows, or start it at the top of the screen. */
-  move(step) {
-    this.select(this.#onScreen(this.selected) ? this.selected + step : this.topmost);
+  move(step, options) {
+    if (!this.#onScreen(this.selected)) this.select(this.topmost);
+    else if (this.selected + step in this.items) this.select(this.selected + step, options);
   }
 
   /** Like `move`, but first scroll through what is not yet seen of the selected row. */
@@ -84,14 +93,14 @@ class VirtualList {
     const top = this.offsetOf(this.selected);
     const unseen = step < 0 ? -top : top + this.rowAt(this.selected)?.offsetHeight - this.box.clientHeight;
     if (this.#onScreen(this.selected) && unseen > 1) this.#scroll(step * Math.min(unseen, LINES));
-    else this.move(step);
+    else this.move(step, { atEnd: step < 0 });
   }
 
   /** Scroll by a little less than a screen, so that no line is skipped. */
   turnPage(step) {
     const before = this.box.scrollTop;
     this.#scroll(step * Math.max(LINES, this.box.clientHeight - LINES));
-    if (this.box.scrollTop === before) return this.select(step * Infinity);
+    if (this.box.scrollTop === before) return this.select(step * Infinity, { atEnd: step > 0 });
     const cut = this.offsetOf(this.topmost) < 0 && this.#onScreen(this.topmost + 1);
     return this.mark(this.topmost + Number(cut));
   }
@@ -224,6 +233,7 @@ class VirtualList {
   #markSelection() {
     const chosen = this.rowAt(this.selected);
     for (const row of this.rows) row.setAttribute("aria-selected", row === chosen);
+    for (const link of this.body.querySelectorAll("a")) link.tabIndex = chosen?.contains(link) ? 0 : -1;
     if (chosen) this.box.setAttribute("aria-activedescendant", chosen.id);
     else this.box.removeAttribute("aria-activedescendant");
   }

@@ -1,28 +1,66 @@
 // The overview: figures on what the filters let through. Each is a link to its threads.
 
 const N_LISTED = 8;
+const ALL_OPEN = { status: "unanswered", sort: "unanswered" };
+const NOT_COMPARED = "Not looked for. To find them, write the page with unbraid threads --model accurate.";
 
 function drawOverview() {
-  const questions = applyFilters(chat, { ...state, status: "asked" }).threads;
-  const having = (status) => questions.filter((thread) => thread.status === status);
-  const waits = questions.map(({ wait }) => wait).filter((wait) => wait !== null).sort((a, b) => a - b);
-  const median = (waits[(waits.length - 1) >> 1] + waits[waits.length >> 1]) / 2;
-  const share = (status) => (questions.length ? percent(having(status).length / questions.length) : "–");
-  const tile = (figure, label, changes, kind = "") => (
-    linkTo(changes, `tile ${kind}`, element("b", "", figure), label)
-  );
+  const questions = wantedQuestions(chat, state);
+  const { threads, asked, answered, resolved, open, wait } = figures(view.cards, questions);
+  const tile = ([figure, changes], label, kind = "") => linkTo(changes, `tile ${kind}`, element("b", "", figure), label);
+  const marked = questions.some(({ opening }) => opening.mark);
   byId("tiles").replaceChildren(
-    tile(number(view.threads.length), "threads", {}),
-    tile(number(questions.length), "questions", { status: "asked" }),
-    tile(share("answered"), "answered", { status: "answered" }, "answered"),
-    tile(share("self-resolved"), "solved by the asker", { status: "self-resolved" }),
-    tile(number(having("unanswered").length), "unanswered", { status: "unanswered" }, "unanswered"),
-    tile(waits.length ? duration(median) : "–", "median first response", { status: "asked", sort: "unanswered" }),
+    tile(threads, nounFor(view.cards.length, "thread")),
+    tile(asked, nounFor(questions.length, "question")),
+    tile(answered, "answered", "answered"),
+    tile(resolved, marked ? "solved by the asker, or marked" : "solved by the asker"),
+    tile(open, "unanswered", "unanswered"),
+    tile(wait, "median first response"),
   );
   drawActivity(view.messages);
-  fill("waits", waits.length ? waitRows(questions) : []);
-  fill("helpers", helperRows(having("answered").filter(helperOf)));
-  fill("open", sorted(having("unanswered"), "unanswered").slice(0, N_LISTED).map(openRow));
+  drawChannels();
+  fill("waits", questions.some(waitBand) ? waitRows(questions) : []);
+  fill("helpers", helperRows(questions.filter(helperOf)));
+  const uncompared = questions.length > 0 && !chat.found.some(({ compared }) => compared);
+  fill("repeated", repeatedRows(questions), uncompared ? NOT_COMPARED : undefined);
+  const unanswered = sorted(questions.filter(isOpen), "unanswered");
+  fill("open", unanswered.slice(0, N_LISTED).map(openRow));
+  const all = unanswered.length ? linkTo(ALL_OPEN, "", `See ${plural(unanswered.length, "open question")} by age`) : "";
+  byId("all-open").replaceChildren(all);
+}
+
+/** Return each figure as its text, and the filters that lead to what it counts. */
+function figures(threads, questions) {
+  const count = (status) => questions.filter((question) => question.status === status).length;
+  const share = (status) => [questions.length ? percent(count(status) / questions.length) : "–", { status }];
+  const waits = questions.map(({ wait }) => wait).filter((wait) => wait !== null).sort((a, b) => a - b);
+  const median = (waits[(waits.length - 1) >> 1] + waits[waits.length >> 1]) / 2;
+  return {
+    threads: [number(threads.length), {}],
+    asked: [number(questions.length), { status: "asked" }],
+    answered: share("answered"),
+    resolved: share("self-resolved"),
+    open: [number(count("unanswered")), ALL_OPEN],
+    wait: [waits.length ? duration(median) : "–", { status: "asked", sort: "unanswered" }],
+  };
+}
+
+/** Compare the channels, the busiest first. The others stay in the table while one is chosen. */
+function drawChannels() {
+  byId("channels").closest("section").hidden = chat.channels.length < 2;
+  const filters = { ...state, channel: null };
+  const { messages, cards } = state.channel ? applyFilters(chat, filters) : view;
+  const [threads, questions] = [cards, wantedQuestions(chat, filters)].map((all) => Map.groupBy(all, ({ opening }) => opening.channel));
+  const rows = tally(messages.map(({ channel }) => channel)).slice(0, MAX_OPTIONS).map(([channel, count]) => {
+    const its = figures(threads.get(channel) ?? [], questions.get(channel) ?? []);
+    const cells = [[number(count), { view: "" }], its.threads, its.asked, its.answered, its.open, its.wait];
+    const name = element("th", "", linkTo({ channel, view: "overview" }, "", element("bdi", "", nameOf(channel))));
+    name.scope = "row";
+    const links = cells.map(([figure, changes]) => element("td", "", linkTo({ channel, ...changes }, "", figure)));
+    return element("tr", channel === state.channel ? "chosen" : "", name, ...links);
+  });
+  byId("channels").replaceChildren(...rows);
+  byId("n-channels").textContent = number(rows.length);
 }
 
 /** Return a link to the threads that are left once the filters have these changes too. */
@@ -30,10 +68,6 @@ function linkTo(changes, className, ...children) {
   const link = element("a", className, ...children);
   link.href = addressOf({ ...state, view: "threads", message: null, ...changes });
   return link;
-}
-
-function fill(id, rows) {
-  byId(id).replaceChildren(...(rows.length ? rows : [element("li", "none", "None here.")]));
 }
 
 function bar(share) {
@@ -54,7 +88,8 @@ function drawActivity(messages) {
   byId("activity").replaceChildren(...found.map(({ from, to, label }, at) => {
     if (!counts[at]) return element("span");
     const title = `${unit === "week" ? "Week of " : ""}${label}: ${plural(counts[at], "message")}`;
-    return Object.assign(linkTo({ from, to }, "", bar(counts[at] / peak)), { title, ariaLabel: title });
+    const within = { from: state.from > from ? state.from : from, to: state.to && state.to < to ? state.to : to };
+    return Object.assign(linkTo(within, "", bar(counts[at] / peak)), { title, ariaLabel: title });
   }));
   byId("activity-scale").textContent = `messages each ${unit}, at most ${number(peak)}`;
   const ticks = new Set([found[0], found[found.length >> 1], found.at(-1)]);
@@ -85,15 +120,24 @@ function helperRows(answered) {
   });
 }
 
-function openRow(thread) {
-  const { opening } = thread;
+function repeatedRows(questions) {
+  const groups = [...Map.groupBy(questions, ({ group }) => group)].filter(([group, asked]) => group && asked.length > 1);
+  return groups.sort((a, b) => b[1].length - a[1].length).slice(0, N_LISTED).map(([group, asked]) => {
+    const open = asked.filter(isOpen).length;
+    const facts = `asked ${number(asked.length)} times${open ? ` · ${number(open)} unanswered` : ""}`;
+    return element("li", "", linkTo({ group }, "question", element("bdi", "", gist(asked[0].opening)), element("small", "", facts)));
+  });
+}
+
+function openRow(question) {
+  const { opening, thread } = question;
   const facts = [
     nameOf(opening),
     chat.channels.length > 1 && nameOf(opening.channel),
-    opening.day && `${shortDate(opening.day)} · open for ${duration(ageOf(thread))}`,
+    opening.day && `${shortDate(opening.day)} · open for ${duration(ageOf(question))}`,
   ];
   return element("li", "", linkTo(
-    { view: "", status: "unanswered", sort: "unanswered", thread },
+    { ...ALL_OPEN, view: "", thread, message: opening },
     "question",
     element("bdi", "", gist(opening)),
     element("small", "", facts.filter(Boolean).join(" · ")),

@@ -1,22 +1,21 @@
-// How a message looks in the timeline, and a thread in the list beside it.
+// How a message looks in the timeline, and a thread or a question in the list beside it.
 
 const NEAR = 40; // A parent more rows away than this is quoted, and its arc is only begun.
 const MAX_BEADS = 60;
-const CODE = /(```[^]*?```|`[^`\n]+`)/;
 
 /** Return how many rows above a message its parent is shown, or Infinity if it is not. */
-function reach({ parent, shownAt }) {
+function reach({ link: { parent }, shownAt }) {
   return parent.shownAt < 0 ? Infinity : shownAt - parent.shownAt;
 }
 
 function messageRow(message, previous, terms) {
-  const { thread, parent } = message;
+  const { thread, question, mark, link: { parent, replyTo, confidence } } = message;
   const opens = thread?.opening === message;
   const quote = parent && reach(message) > NEAR
     && element("div", "quote", "↑ ", element("bdi", "", nameOf(parent)), ": ", element("bdi", "", gist(parent)));
   const files = message.files.map((name) => element("bdi", "file", ...highlighted(name, terms)));
-  const doubt = `${message.replyTo === null ? "new thread" : "reply"}? ${percent(message.confidence)}`;
-  const classes = [thread?.hue, thread && "threaded", opens && "opens", message.system && "system"];
+  const doubt = `${replyTo === null ? "new thread" : "reply"}? ${percent(confidence)}`;
+  const classes = [thread?.hue, thread && "threaded", opens && "opens", message.system && "system", message === picking?.message && "picked"];
   return element(
     "div",
     ["row", ...classes].filter(Boolean).join(" "),
@@ -27,37 +26,37 @@ function messageRow(message, previous, terms) {
       element("span", "dot"),
       clock(message),
       element("bdi", "speaker", ...highlighted(nameOf(message, 80), terms)),
-      element("div", "body", quote, element("div", "text", ...withCode(message.text, terms)), ...files),
+      element("div", "body", quote, element("div", "text", ...formatted(message.text, terms)), ...files),
       element(
         "span",
         "badges",
         message.bot && element("span", "badge plain", "bot"),
-        message.corrected && element("span", "badge plain", "corrected"),
+        message.correction && element("span", "badge plain", "corrected"),
         isUncertain(message) && element("span", "badge", doubt),
-        opens && thread.status === "unanswered" && statusBadge(thread),
-        thread?.answer === message && element("span", "badge answered", "answer"),
+        mark && element("span", "badge plain", mark.mark),
+        question && isOpen(question) && statusBadge(question),
+        chat.answers.has(message) && element("span", "badge answered", "answer"),
       ),
     ),
   );
 }
 
-/** Set what stands in backticks as code. The backticks stay: no character of the chat is hidden. */
-function withCode(text, terms) {
-  return text.split(CODE).flatMap((piece, at) => (
-    at % 2 ? element("code", "", ...highlighted(piece, terms)) : highlighted(piece, terms)
-  ));
-}
-
 /** Return the time of day, which leads to the message on its platform where that is known. */
 function clock(message) {
   if (!message.permalink) return element("span", "clock", clockOf(message));
-  return Object.assign(element("a", "clock", clockOf(message) ?? "↗"), {
-    href: message.permalink, target: "_blank", rel: "noreferrer", tabIndex: -1, title: "Open the original",
-  });
+  return Object.assign(outwardLink(message.permalink, "clock", clockOf(message) ?? "↗"), { title: "Open the original" });
 }
 
-function statusBadge({ status }) {
-  return status && element("span", `badge ${status}`, status);
+function statusBadge({ status, opening }) {
+  return element("span", `badge ${status}`, opening.mark && status === "self-resolved" ? "resolved" : status);
+}
+
+/** A thread's status is that of its first question. Any later ones that are open are counted. */
+function cardBadges(card) {
+  const [first, ...later] = questionsOf(card);
+  const open = later.filter(isOpen).length;
+  const count = open && element("span", "badge unanswered", `+${number(open)} open`);
+  return element("span", "", first && statusBadge(first), count);
 }
 
 function divider({ day, channel }, previous) {
@@ -71,8 +70,9 @@ function divider({ day, channel }, previous) {
   );
 }
 
-function threadCard(thread) {
-  const { opening, messages, nSpeakers } = thread;
+function cardRow(card) {
+  const [{ opening }, thread] = [card, threadOf(card)];
+  const { messages, nSpeakers } = thread;
   const where = [opening.day && shortDate(opening.day), chat.channels.length > 1 && nameOf(opening.channel)];
   return element("div", `card ${thread.hue}`, element(
     "div",
@@ -80,7 +80,7 @@ function threadCard(thread) {
     element("p", "where", where.filter(Boolean).join(" · ")),
     element("p", "opening", element("bdi", "", nameOf(opening, 40)), element("bdi", "", gist(opening))),
     strand(thread),
-    element("p", "extent", `${plural(messages.length, "message")} · ${plural(nSpeakers, "speaker")}`, statusBadge(thread)),
+    element("p", "extent", `${plural(messages.length, "message")} · ${plural(nSpeakers, "speaker")}`, cardBadges(card)),
   ));
 }
 
@@ -100,16 +100,17 @@ function strand({ messages }) {
 
 /** Return a sentence on a message and how it was linked. */
 function describe(message) {
-  const { id, replyTo, parent, given, corrected, confidence, addressee, speaker } = message;
+  const { id, correction, addressee, speaker, question, link: { replyTo, parent, given, confidence } } = message;
   const target = parent ? `${nameOf(parent)} (${replyTo})` : replyTo;
   const starts = given || confidence !== null || message.thread?.opening === message;
-  const source = corrected ? "corrected by a reader" : given && "given by the chat";
+  const source = correction ? "corrected by a reader" : given && "given by the chat";
   return [
     id === null ? "Message" : `Message ${id}`,
     speaker.tag && `by ${speaker.key}`,
     message.time?.replace("T", " "),
     replyTo !== null ? `replies to ${target}` : starts ? "starts a thread" : "no known parent",
     source || (confidence !== null && `${percent(confidence)} confidence`),
-    addressee && `addressed to ${addressee}`,
+    !correction && addressee && `addressed to ${addressee}`,
+    question?.answer && `${question.status} by ${nameOf(question.answer)}`,
   ].filter(Boolean).map((part) => excerpt(part, 100)).join(" · ");
 }

@@ -1,9 +1,8 @@
 // Open the page as it was left, or as its address says.
 
 if (remembered("theme")) document.documentElement.dataset.theme = remembered("theme");
-loadCorrections();
-chat.threads = findThreads(chat);
-showTotals();
-show(stateAt(location.hash, chat), history.state ?? undefined);
+migrateMemory();
+applyCorrections();
+arrive(history.state);
 focusView(false);
 prepareSearch(chat.messages);

@@ -1,51 +1,66 @@
-// Which messages and threads the filters let through, and in what order.
+// Which messages, threads and questions the filters let through, and in what order.
 
-// These choose whole questions. The overview's figures set them.
-const NO_QUESTION_FILTERS = { status: "", wait: null, helper: null, asker: null };
+// With any of these, the lists hold questions. The overview's figures set them.
+const NO_QUESTION_FILTERS = { status: "", wait: null, helper: null, asker: null, group: null };
 const NO_FILTERS = { q: "", channel: null, speaker: null, from: "", to: "", ...NO_QUESTION_FILTERS };
 
-/** For each order of the threads: its label, and a thread's rank, where the highest comes first. */
+// A card in the list beside the messages is a thread or a question. Both have an `opening`.
+const threadOf = (card) => card?.thread ?? card;
+const questionsOf = (card) => card.questions ?? [card];
+const lastOf = (card) => threadOf(card).messages.at(-1);
+
+/** For each order of the cards: its label, and a card's rank, where the highest comes first. */
 const SORTS = new Map([
   ["", ["In order", null]],
   ["newest", ["Newest", ({ opening }) => secondsOf(opening) || opening.index]],
-  ["length", ["Longest", ({ messages }) => messages.length]],
-  ["activity", ["Last active", ({ messages }) => secondsOf(messages.at(-1)) || messages.at(-1).index]],
-  // Open questions by their age, and then the other threads by how long they waited.
-  ["unanswered", ["Longest unanswered", (thread) => (
-    thread.status === "unanswered" ? 1e12 + (ageOf(thread) || 0) : thread.wait ?? -1
-  )]],
+  ["length", ["Longest", (card) => threadOf(card).messages.length]],
+  ["activity", ["Last active", (card) => secondsOf(lastOf(card)) || lastOf(card).index]],
+  // Open questions by their age, and then the others by how long they waited.
+  ["unanswered", ["Longest unanswered", (card) => {
+    const open = questionsOf(card).find(isOpen);
+    return open ? 1e12 + (ageOf(open) || 0) : questionsOf(card)[0]?.wait ?? -1;
+  }]],
 ]);
 
 const inPeriod = ({ day }, { from, to }) => (!from || day >= from) && (!to || (day && day <= to));
+const hasTerms = (message, terms) => terms.every((term) => searchable(message).includes(term));
 
-/** Return whether a thread is a question that the filters want. It counts on the day it was asked. */
-function isWanted(thread, filters) {
-  const { status, wait, helper, asker } = filters;
-  return thread?.status
-    && (!status || status === "asked" || status === thread.status)
-    && (!wait || waitBand(thread) === wait)
-    && (!helper || helperOf(thread) === helper)
-    && (!asker || thread.opening.speaker === asker)
-    && inPeriod(thread.opening, filters);
+function isWantedMessage(message, filters, terms) {
+  const { channel, speaker } = filters;
+  return (!channel || message.channel === channel)
+    && (!speaker || message.speaker === speaker)
+    && inPeriod(message, filters)
+    && hasTerms(message, terms);
+}
+
+function wantedQuestions(chat, filters) {
+  const { status, wait, helper, asker, group } = filters;
+  const terms = searchTerms(filters.q);
+  return chat.questions.filter((question) => (
+    (!status || status === "asked" || status === question.status)
+    && (!wait || waitBand(question) === wait)
+    && (!helper || helperOf(question) === helper)
+    && (!asker || question.opening.speaker === asker)
+    && (!group || question.group === group)
+    && isWantedMessage(question.opening, filters, terms)
+  ));
 }
 
 function applyFilters(chat, filters) {
-  const { q, channel, speaker, sort } = filters;
-  const terms = searchTerms(q);
-  const questionsOnly = Object.keys(NO_QUESTION_FILTERS).some((name) => filters[name]);
-  const messages = (channel ?? chat).messages.filter((message) => (
-    (!speaker || message.speaker === speaker)
-    && (questionsOnly ? isWanted(message.thread, filters) : inPeriod(message, filters))
-    && terms.every((term) => searchable(message).includes(term))
-  ));
+  const terms = searchTerms(filters.q);
+  if (Object.keys(NO_QUESTION_FILTERS).some((name) => filters[name])) {
+    const questions = wantedQuestions(chat, filters);
+    return { terms, noun: "question", messages: questions.map(({ opening }) => opening), cards: sorted(questions, filters.sort) };
+  }
+  const messages = (filters.channel ?? chat).messages.filter((message) => isWantedMessage(message, filters, terms));
   const reached = new Uint8Array(chat.messages.length);
   for (const { thread } of messages) if (thread) reached[thread.opening.index] = 1;
   const threads = chat.threads.filter((thread) => reached[thread.opening.index]);
-  return { terms, messages, threads: sorted(threads, sort) };
+  return { terms, noun: "thread", messages, cards: sorted(threads, filters.sort) };
 }
 
-function sorted(threads, sort) {
+function sorted(cards, sort) {
   const [, rank] = SORTS.get(sort);
-  if (!rank) return threads;
-  return threads.map((thread) => [rank(thread), thread]).sort((a, b) => b[0] - a[0]).map(([, thread]) => thread);
+  if (!rank) return cards;
+  return cards.map((card) => [rank(card), card]).sort((a, b) => b[0] - a[0]).map(([, card]) => card);
 }
