@@ -118,6 +118,7 @@ def test_any_chat_is_written_as_valid_utf8(tmp_path, ending, messages):
 def test_memory_does_not_grow_with_the_chat(tmp_path, monkeypatch, name, options):
     monkeypatch.setattr(DiskCache.__init__, "__defaults__", (100,))
     monkeypatch.setattr("unbraid.writers.page._ROWS_PER_BLOCK", 20)
+    monkeypatch.setattr("unbraid.insights.finding._BLOCK", 20)
     target = partial(write, output=tmp_path / name, **options)
     target(chat())
     tracemalloc.start()
