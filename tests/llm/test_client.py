@@ -97,6 +97,13 @@ def test_the_cache_holds_no_text_and_a_damaged_answer_is_asked_again(
     assert len(server.chats) == 4
 
 
+def test_answers_that_an_earlier_parser_cached_are_asked_again(server, model, local, monkeypatch):
+    list(reread(local, model, share=1))
+    monkeypatch.setattr("unbraid.llm.answers._CACHE_VERSION", "later")
+    list(reread(local, model, share=1))
+    assert len(server.chats) == 6
+
+
 def test_requests_run_side_by_side(server, model, local, caplog):
     good, together = server.reply, threading.Barrier(3, timeout=30)
     server.reply = lambda chat: (together.wait(), good(chat))[1]

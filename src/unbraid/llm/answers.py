@@ -14,6 +14,8 @@ from unbraid.llm.prompt import Prompt
 #: The parent of each message, by number. None is for one that starts a thread.
 Parents = dict[int, int | None]
 
+# Raising it disregards the cached answers. Version 1 took prose such as "at 10:05" for links.
+_CACHE_VERSION = 2
 # No number has a leading zero, as the minutes of a time may.
 _NUMBER = r"(?:0|[1-9]\d{0,5})(?!\d)"
 _PAIR = re.compile(rf"({_NUMBER}) ?: ?({_NUMBER}|-)")
@@ -77,7 +79,7 @@ class AnswerCache:
     """
 
     def __init__(self, url: str, name: str) -> None:
-        source = hashlib.sha256(ascii((url, name)).encode()).hexdigest()
+        source = hashlib.sha256(ascii((url, name, _CACHE_VERSION)).encode()).hexdigest()
         self._folder = cache_folder() / "answers" / source[:16]
         with self._naming_errors():
             self._folder.mkdir(parents=True, exist_ok=True)
