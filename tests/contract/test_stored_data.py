@@ -1,6 +1,8 @@
 """Files from each format version must always open. Never remake one: add a folder for the next."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from unbraid import Message, Threader
 from unbraid.models.config import FORMAT_VERSION
 from unbraid.tasks import TaskModel
 from unbraid.tasks.links import load_linker
+from unbraid.threader.state import pack, unpack
 from unbraid.training.checkpoint import reading_state
 
 HERE = Path(__file__).parent
@@ -79,3 +82,38 @@ def test_live_state_goes_on(stored, name):
     last = chat(stored)[-1]
     linked = live.push(Message("zed", f"{last.speaker}: try again", time=last.time))
     assert (linked.id, linked.addressee) == (str(len(chat(stored))), last.speaker)
+
+
+@each("bot.state")
+def test_live_state_keeps_edits_deletes_late_messages_and_topics(stored, name):
+    live = Threader.from_pretrained(HERE / "format-2/linker").live(state=stored / name)
+    thread = live.context("q", channel="help")
+    assert [(m.id, m.text) for m in thread] == [
+        ("q", "<@U9> how do I rotate a key?"),
+        ("a", "Open Settings and press Rotate."),
+        ("late", "that worked for me"),
+    ]
+    assert (thread[0].is_for("U9"), thread[0].meta) == (1, {"edited": True})
+    assert thread[0].asks > 0.5
+    assert live.push(Message("ana", "my pin is 4711", id="gone", channel="help")).text == ""
+    assert [m.text for m in live.context("t", channel="help")] == ["is the build red?"]
+    reply = live.push(
+        Message("cy", "ana: and then?", channel="help", reply_to="a", time=10**9 + 99)
+    )
+    assert (reply.id, reply.thread, reply.addressee) == ("5", "q", "ana")
+
+
+@each("bot.state")
+def test_no_field_of_a_saved_channel_is_lost(stored, name):
+    """A dataclass's field that was renamed would otherwise get its default, in silence."""
+
+    def within(old, new):
+        is_table = isinstance(old, dict)
+        return all(within(old[key], new[key]) for key in old) if is_table else old == new
+
+    address = f"{(stored / name).as_uri()}?immutable=1"
+    with closing(sqlite3.connect(address, uri=True)) as state:
+        (snapshot,) = state.execute("SELECT snapshot FROM windows").fetchone()
+    saved = json.loads(snapshot)["channel"]
+    again = json.loads(json.dumps(pack(unpack(saved))))
+    assert saved["history"]["speakers"] and within(saved["history"], again["history"])
