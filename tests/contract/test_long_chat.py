@@ -35,9 +35,10 @@ def test_live_state_goes_on_with_the_same_parents():
 
 
 @pytest.mark.parametrize("stored", [FIRST, SECOND])
-def test_reuse_notes_are_believed(stored, tmp_path, caplog):
+def test_earlier_reuse_notes_are_worked_out_anew(stored, tmp_path, caplog):
     notes = shutil.copy(stored / "long/notes.reuse", tmp_path)
-    with caplog.at_level(logging.INFO, "unbraid"):
-        linked = list(Threader.from_pretrained(stored / "linker").link(CHAT, reuse=notes))
-    assert "reused the links of 326 of 520 messages" in caplog.text
-    assert_as_stored(linked, stored, "linker")
+    threader = Threader.from_pretrained(stored / "linker")
+    for told in ("threading everything", "reused the links of 520 of 520 messages"):
+        with caplog.at_level(logging.INFO, "unbraid"):
+            assert_as_stored(list(threader.link(CHAT, reuse=notes)), stored, "linker")
+        assert told in caplog.text

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from unbraid import Message, Threader
 from unbraid.chat.identity import without_links
-from unbraid.threader import batching, idle
+from unbraid.threader import batching
 
 
 @pytest.fixture(scope="module", params=["fast", "accurate"])
@@ -46,7 +46,7 @@ def test_other_channels_change_nothing(shipped, lengths, seed):
         patch.setattr(batching, "BATCH", 64)
         alone = {(m.channel, m.id): m for chat in chats for m in shipped.link(chat)}
         patch.setattr(batching, "_SLOTS_IN_MEMORY", 40)
-        patch.setattr(idle, "_ROWS_IN_MEMORY", 100)
+        patch.setattr("unbraid.threader.channel._ROWS_IN_MEMORY", 100)
         assert list(shipped.link(together)) == [alone[m.channel, m.id] for m in together]
 
 

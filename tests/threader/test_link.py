@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from unbraid import Message
 from unbraid.chat.identity import without_links
-from unbraid.threader import batching, idle
+from unbraid.threader import batching
 
 
 def plain(length, **options):
@@ -41,7 +41,7 @@ def test_a_longer_export_changes_nothing_before_the_look_ahead(threader, lookahe
 def test_channels_are_independent_even_when_set_aside_on_disk(threader, monkeypatch):
     chats = [plain(60, seed=seed, channel=f"c{seed}") for seed in range(40)]
     alone = [list(threader.link(chat, lookahead=0)) for chat in chats]
-    monkeypatch.setattr(idle, "_ROWS_IN_MEMORY", 50)
+    monkeypatch.setattr("unbraid.threader.channel._ROWS_IN_MEMORY", 50)
     mixed = threader.link(itertools.chain(*zip(*chats, strict=True)), lookahead=0)
     assert links(mixed) == links(itertools.chain(*zip(*alone, strict=True)))
 

@@ -33,3 +33,12 @@ def temporary_database(schema: str) -> sqlite3.Connection:
         database = sqlite3.connect("", check_same_thread=False, factory=_SelfClosing)
         database.executescript(f"PRAGMA journal_mode = OFF; {schema}")
     return database
+
+
+def as_bytes(text: str) -> bytes:
+    """Return text in a form that SQLite takes, though a Python string may hold half a character."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def as_text(stored: bytes) -> str:
+    return stored.decode("utf-8", "surrogatepass")

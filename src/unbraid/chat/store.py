@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, Generic, Protocol, TypeVar
 
-from unbraid.chat.database import sqlite_errors, temporary_database
+from unbraid.chat.database import as_bytes, sqlite_errors, temporary_database
 
 T = TypeVar("T")
 _BLOCK = 256
@@ -40,7 +40,8 @@ class DiskCache:
         if key in self._unpicklable:
             return self._unpicklable[key]
         try:
-            row = self._older.execute("SELECT value FROM t WHERE key = ?", [_bytes(key)]).fetchone()
+            query = "SELECT value FROM t WHERE key = ?"
+            row = self._older.execute(query, [as_bytes(key)]).fetchone()
         except sqlite3.Error:
             # Entered only on failure, since this runs several times for each message.
             with sqlite_errors("cannot read a temporary file"):
@@ -58,7 +59,7 @@ class DiskCache:
         if value is not None and self._older is not None:
             self._unpicklable.pop(key, None)
             with sqlite_errors():
-                self._older.execute("DELETE FROM t WHERE key = ?", [_bytes(key)])
+                self._older.execute("DELETE FROM t WHERE key = ?", [as_bytes(key)])
         return value
 
     def spill(self) -> None:
@@ -73,7 +74,7 @@ class DiskCache:
     def _pickled(self) -> Iterator[tuple[bytes, bytes]]:
         for key, value in self._recent.items():
             try:
-                yield _bytes(key), pickle.dumps(value)
+                yield as_bytes(key), pickle.dumps(value)
                 self._unpicklable.pop(key, None)
             except (pickle.PicklingError, TypeError, AttributeError, RecursionError):
                 self._unpicklable[key] = value
@@ -126,7 +127,3 @@ class DiskSequence(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         starts = map(str, range(0, self._size, _BLOCK))
         return chain.from_iterable(map(self._blocks.get, starts))
-
-
-def _bytes(key: str) -> bytes:
-    return key.encode("utf-8", "surrogatepass")

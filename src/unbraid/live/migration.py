@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from unbraid.chat import Message
+from unbraid.chat.database import as_text
 from unbraid.chat.identity import scope
 from unbraid.live.entries import Change, Entry, Step
-from unbraid.live.store import LiveStore, as_text
+from unbraid.live.store import LiveStore
 
 
 def from_format_1(state: dict[str, Any], store: LiveStore) -> None:

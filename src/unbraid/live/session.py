@@ -3,11 +3,10 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Self
 
 from unbraid.chat import Message
 from unbraid.chat.identity import DEFAULT_CHANNEL, Identifier, scope
@@ -23,7 +22,7 @@ from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import Resolver
 
 
-class LiveThreader:
+class LiveThreader(AbstractContextManager["LiveThreader"]):
     """Links each message at once and for good. Get one from `Threader.live`.
 
     Any thread or task may call it: calls take turns, and one that fails changes nothing. Its
@@ -156,9 +155,6 @@ class LiveThreader:
         """Let go of the state, so that another live threader can open it."""
         with self._lock:
             self._store.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.close()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from unbraid.chat import Message
-from unbraid.chat.database import sqlite_errors
+from unbraid.chat.database import as_bytes, as_text, sqlite_errors
 from unbraid.live.entries import Change, Entry, Step, to_json
 
 #: A message stays while it is among the latest of all, or among the latest of an active scope.
@@ -206,10 +206,5 @@ class LiveStore:
         return (self._run(query, *values).fetchone() or [None])[0]
 
     def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
-        # Text is stored as bytes, since a Python string may hold half a character.
-        bound = [v.encode("utf-8", "surrogatepass") if isinstance(v, str) else v for v in values]
+        bound = [as_bytes(value) if isinstance(value, str) else value for value in values]
         return self.database.execute(statement, bound)
-
-
-def as_text(stored: bytes) -> str:
-    return stored.decode("utf-8", "surrogatepass")

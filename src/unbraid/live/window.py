@@ -26,11 +26,12 @@ from unbraid.live.late import LateResolver, channel_time_if_late
 from unbraid.live.naming import Names
 from unbraid.live.store import LiveStore
 from unbraid.models.runner import Model
-from unbraid.threader.channel import Channel
+from unbraid.threader.batching import Slot
+from unbraid.threader.channel import Channel, IdleChannels
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import LinkedMessage, Resolver
 from unbraid.threader.state import pack, unpack
-from unbraid.threader.stream import Slot, Stream
+from unbraid.threader.stream import Stream
 
 SNAPSHOT_EVERY = 64
 
@@ -117,18 +118,11 @@ class LiveWindow:
         self._store.put_snapshot(self._scope, serial, self._untraced, snapshot)
         self.n_unsaved = 0
 
-    def take(self, name: str) -> Channel:
-        """`take` and `put` are how a `Stream` gets at its channels. This one has only the one."""
-        return self._channel
-
-    def put(self, name: str, channel: Channel) -> None:
-        self._channel = channel
-
     def _link(self, messages: list[Message], resolver: Resolver) -> list[Slot]:
         self._meet_speakers()
         self.n_unsaved += len(messages)
-        stream = Stream(self._model, resolver, self, self._options)
-        return list(stream.link(map(Slot, messages)))
+        (idle := IdleChannels()).put(self._scope, self._channel)
+        return list(Stream(self._model, resolver, idle, self._options).link(map(Slot, messages)))
 
     def _meet_speakers(self) -> None:
         """Keep the registered speakers known, however many others speak."""

@@ -6,7 +6,7 @@ from unbraid.chat.store import DiskCache
 from unbraid.llm.backlog import Answer
 from unbraid.llm.trust import ON_LINKS, ON_THREADS, Trust
 from unbraid.models.config import Decoding
-from unbraid.threader.idle import IdleChannels
+from unbraid.threader.channel import IdleChannels
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.resolver import LinkedMessage, Resolver
 

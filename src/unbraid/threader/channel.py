@@ -7,12 +7,13 @@ A row goes through `extend`, the first pass, `record`, `reconsider`, the second 
 Each step may run ahead of the next, which lets the two passes run in other processes.
 """
 
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from unbraid.chat.store import DiskCache
 from unbraid.features.draft import DraftGraph, draft_graph, softmax
 from unbraid.features.history import ChannelHistory
 from unbraid.features.rows import MessageRows
@@ -23,6 +24,7 @@ from unbraid.threader.passes import Drafted, ScoredPairs, Window
 from unbraid.threader.resolver import LinkedMessage
 
 _FEW_ROWS = 16
+_ROWS_IN_MEMORY = 20_000
 
 
 @dataclass
@@ -130,3 +132,33 @@ class Channel:
         if count > _FEW_ROWS:
             # Copies, since a view keeps the forgotten rows in memory until the next are joined on.
             self.table, self.graph = self.table.copy(), self.graph.copy()
+
+
+class IdleChannels:
+    """The channels that have no message under way. The longest idle move to a temporary file."""
+
+    def __init__(self) -> None:
+        self._near: OrderedDict[str, Channel] = OrderedDict()
+        self._far = DiskCache(capacity=32)
+        self._rows = 0
+
+    def take(self, name: str) -> Channel:
+        """Remove and return a channel, or a new one."""
+        if (channel := self._near.pop(name, None)) is not None:
+            self._rows -= _size(channel)
+            return channel
+        return self._far.get(name) or Channel()
+
+    def put(self, name: str, channel: Channel) -> None:
+        self._near[name] = channel
+        self._rows += _size(channel)
+        while self._rows > _ROWS_IN_MEMORY:
+            name, channel = self._near.popitem(last=False)
+            self._rows -= _size(channel)
+            self._far[name] = channel
+
+
+def _size(channel: Channel) -> int:
+    """Estimate the channel's memory, counted in rows of its table."""
+    roster, rows = channel.history.roster, max(len(channel.table), len(channel.linked))
+    return 4 + rows + len(roster.word_counts) // 30 + len(roster.people) // 3

@@ -1,7 +1,8 @@
-"""The schema of a saved channel, as live state and reuse notes hold it in JSON.
+"""A channel as live state and reuse notes hold it in JSON.
 
-The `Saved` classes are the format. A field may be added, with a default; any other change needs a
-new version and a migration. Each field means what it does in the class of the same name.
+The fields of `SavedChannel`, and of the dataclasses within its history, are the format. One may be
+added, with a default. Any other change needs a new version and a migration, and fails the test on
+stored state until it has them.
 """
 
 import zlib
@@ -10,10 +11,10 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct, field
 
 from unbraid.features.draft import DraftGraph
 from unbraid.features.history import ChannelHistory, thread_number
+from unbraid.features.message_cues import ChannelHabits, SpeakerHabits
 from unbraid.features.rows import NO_CANDIDATE, MessageRows
 from unbraid.features.table import Array, Table
 from unbraid.threader.channel import Channel
@@ -24,60 +25,10 @@ from unbraid.threader.resolver import LinkedMessage
 SavedTable = dict[str, tuple[str, tuple[int, ...], str]]
 
 
-class SavedRoster(Struct, kw_only=True):
-    people: dict[str, int]
-    names: dict[str, int]
-    speakers: dict[str, tuple[str, str]] = field(name="faces")
-    aliases: dict[str, int]
-    wordlike: dict[str, int]
-    word_counts: dict[str, int]
-    heard: int
-    count: int
-
-
-class SavedClock(Struct):
-    elapsed: float
-    latest: float | None
-
-
-class SavedChannelHabits(Struct):
-    n_messages: int
-    last_person: int
-    last_was_command: bool
-    pace: float
-    naming: float
-    bursting: float
-    replying: float = 0.0
-    threading: float = 0.0
-    silences: float = 0.0
-    length: float = 0.0
-    burst: int = 0
-
-
-class SavedSpeakerHabits(Struct):
-    position: int
-    clock: float
-    n_messages: int
-    naming: float
-    obeying: float
-    moved: bool
-    replying: float = 0.0
-    bursting: float = 0.0
-    length: float = 0.0
-
-
-class SavedHistory(Struct):
-    roster: SavedRoster
-    clock: SavedClock
-    habits: SavedChannelHabits
-    speakers: dict[int, SavedSpeakerHabits]
-    ids: list[str | None]
-
-
-class SavedChannel(Struct):
+class SavedChannel(msgspec.Struct):
     """`linked` holds each `LinkedMessage` as an array of its fields."""
 
-    history: SavedHistory
+    history: ChannelHistory
     table: SavedTable
     graph: SavedTable
     scored: SavedTable
@@ -86,9 +37,8 @@ class SavedChannel(Struct):
 
 def pack(channel: Channel) -> dict[str, Any]:
     """Return an idle channel as a `SavedChannel`, in values that JSON can hold."""
-    history = msgspec.convert(channel.history, SavedHistory, from_attributes=True)
     table, graph, scored = map(_pack_table, (channel.table, channel.graph, channel.scored))
-    return msgspec.to_builtins(SavedChannel(history, table, graph, scored, channel.linked))
+    return msgspec.to_builtins(SavedChannel(channel.history, table, graph, scored, channel.linked))
 
 
 def unpack(packed: dict[str, Any]) -> Channel:
@@ -99,10 +49,12 @@ def unpack(packed: dict[str, Any]) -> Channel:
     """
     if "describer" in packed:
         packed = _from_version_1(packed)
+    if "faces" in (roster := packed["history"]["roster"]):  # Its name before version 3.
+        roster["speakers"] = roster.pop("faces")
     saved = msgspec.convert(packed, SavedChannel, str_keys=True)
     table, graph, scored = map(_unpack_table, (saved.table, saved.graph, saved.scored))
     return Channel(
-        history=msgspec.convert(saved.history, ChannelHistory, from_attributes=True),
+        history=saved.history,
         table=MessageRows(**table) if table else MessageRows.empty(),
         graph=DraftGraph(**graph) if graph else DraftGraph.empty(),
         scored=ScoredPairs(**scored) if scored else ScoredPairs.empty(),
@@ -115,7 +67,7 @@ def _from_version_1(packed: dict[str, Any]) -> dict[str, Any]:
     old, table, labels = packed["describer"], packed["table"], packed["labels"]
     habits = [old["spoken"], old["last_person"], old["last_was_command"], *old["habits"]]
     speakers = {
-        person: SavedSpeakerHabits(int(position), clock, int(count), naming, obeying, bool(moved))
+        person: SpeakerHabits(int(position), clock, int(count), naming, obeying, bool(moved))
         for person, (position, clock, count, naming, obeying, moved) in old["speakers"].items()
     }
     if table:
@@ -128,7 +80,7 @@ def _from_version_1(packed: dict[str, Any]) -> dict[str, Any]:
         }
         table = {name: _pack_array(column) for name, column in added.items()} | table
     ids = [name for name, _ in labels]
-    history = old | {"habits": SavedChannelHabits(*habits), "speakers": speakers, "ids": ids}
+    history = old | {"habits": ChannelHabits(*habits), "speakers": speakers, "ids": ids}
     return packed | {"history": history, "table": table, "linked": packed["precedents"]}
 
 

@@ -17,7 +17,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from unbraid.chat import Embedding
 from unbraid.chat.identity import scope
@@ -26,9 +26,8 @@ from unbraid.features.table import Table
 from unbraid.models.runner import Model, shared_vectors
 from unbraid.models.transformer import TRANSFORMER
 from unbraid.threader import passes
-from unbraid.threader.batching import Batch, Block, InOrder, batches
-from unbraid.threader.batching import Slot as Slot
-from unbraid.threader.channel import Channel
+from unbraid.threader.batching import Batch, Block, InOrder, Slot, batches
+from unbraid.threader.channel import Channel, IdleChannels
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.parallel import Pool, Promise
 from unbraid.threader.passes import Drafted, ScoredPairs
@@ -39,16 +38,6 @@ _LEAST_PROBABILITY = 1e-4
 
 T = TypeVar("T")
 Result = TypeVar("Result", bound=Table)
-
-
-class Channels(Protocol):
-    """Holds the channels that have no block under way."""
-
-    def take(self, name: str) -> Channel:
-        """Remove and return a channel, or a new one."""
-        ...
-
-    def put(self, name: str, channel: Channel) -> None: ...
 
 
 @dataclass(slots=True)
@@ -91,7 +80,7 @@ class Stream:
         self,
         model: Model,
         resolver: Resolver,
-        channels: Channels,
+        channels: IdleChannels,
         options: LinkOptions,
         pool: Pool | None = None,
     ) -> None:

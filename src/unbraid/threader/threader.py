@@ -14,13 +14,14 @@ from unbraid.chat.store import DiskCache
 from unbraid.models.embedders import n_cores
 from unbraid.models.runner import Model
 from unbraid.settings import require
-from unbraid.threader.idle import IdleChannels
+from unbraid.threader.batching import Slot
+from unbraid.threader.channel import IdleChannels
 from unbraid.threader.options import Duration, LinkOptions, link_options
 from unbraid.threader.origin import ModelOrigin
 from unbraid.threader.parallel import Pool
 from unbraid.threader.resolver import Resolver
 from unbraid.threader.reuse import Reuse, open_notes
-from unbraid.threader.stream import Slot, Stream
+from unbraid.threader.stream import Stream
 
 if TYPE_CHECKING:
     from unbraid.live import LiveThreader

@@ -101,7 +101,7 @@ class Pool:
         """On a thread: once the worker has loaded its model, hand it one task after another."""
         task = None
         try:
-            worker.wait_until_ready()
+            worker.run(bool, ())  # Any step will do to wait for that.
             while task := self._tasks.get():
                 task.result.set_result(worker.run(task.step, task.arguments))
         except Exception as error:

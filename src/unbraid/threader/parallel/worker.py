@@ -38,10 +38,6 @@ class Worker:
         self._sending, self._receiving = Lock(), Lock()
         pickle.dump((origin, threads), self._steps)
 
-    def wait_until_ready(self) -> None:
-        """Return once it has loaded the model."""
-        self.run(bool, ())
-
     def run(self, step: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """Return `step(model, *arguments)`, or raise what that raised."""
         with self._sending:

@@ -14,12 +14,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from unbraid.chat import Embedding
-from unbraid.chat.database import sqlite_errors
+from unbraid.chat.database import as_bytes, as_text, sqlite_errors
 from unbraid.files import replacing
 from unbraid.models.embedders import BUILT_IN
 from unbraid.models.runner import Model, shared_vectors
@@ -57,49 +58,45 @@ class Notes:
 
     def channel(self, name: str) -> tuple[int, bytes]:
         """Return how many messages a channel had, and their digest."""
-        query = "SELECT size, digest FROM channels WHERE name = ?"
-        return self._run(query, [_key(name)]).fetchone() or (0, b"")
+        return self._one("SELECT size, digest FROM channels WHERE name = ?", name) or (0, b"")
 
     def window(self, name: str) -> Channel:
-        row = self._run("SELECT window FROM channels WHERE name = ?", [_key(name)]).fetchone()
-        return unpack(json.loads(row[0]))
+        return unpack(json.loads(*self._one("SELECT window FROM channels WHERE name = ?", name)))
 
     def n_spoken(self, name: str, start: int) -> int:
         """Count a channel's messages from this position on, without its system lines."""
         query = "SELECT count(*) FROM messages WHERE name = ? AND position >= ? AND person"
-        return self._run(query, (_key(name), start)).fetchone()[0]
+        return self._one(query, name, start)[0]
 
     def restore(self, name: str, position: int, slot: Slot) -> None:
         """Give a slot what `add` noted for this place in its channel."""
-        query = "SELECT person, named, parents, vector FROM messages"
-        query += " WHERE name = ? AND position = ?"
-        slot.person, named, parents, vector = self._run(query, (_key(name), position)).fetchone()
+        query = "SELECT * FROM messages WHERE name = ? AND position = ?"
+        _, _, slot.person, named, parents, vector = self._one(query, name, position)
         slot.named, slot.parents = named and json.loads(named), msgspec.msgpack.decode(parents)
         if vector:
             slot.message.embedding = Embedding(self._embedder, np.frombuffer(vector, np.float32))
 
     def add(self, position: int, slot: Slot) -> None:
-        named, embedding = slot.named and json.dumps(slot.named), slot.message.embedding
-        found = (
-            named,
-            msgspec.msgpack.encode(slot.parents),
-            embedding and embedding.vector.tobytes(),
-        )
-        row = _key(slot.scope), position, slot.person, *found
-        self._run("REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?)", row)
+        named, parents = slot.named and json.dumps(slot.named), msgspec.msgpack.encode(slot.parents)
+        vector = slot.message.embedding and slot.message.embedding.vector.tobytes()
+        row = slot.scope, position, slot.person, named, parents, vector
+        self._one("REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?)", *row)
 
     def end_channel(self, name: str, size: int, digest: bytes, window: Channel | None) -> None:
         packed = window and json.dumps(pack(replace(window, linked=[])))
-        self._run("REPLACE INTO channels VALUES (?, ?, ?, ?)", (_key(name), size, digest, packed))
+        self._one("REPLACE INTO channels VALUES (?, ?, ?, ?)", name, size, digest, packed)
 
     def forget(self, name: str) -> None:
-        self._run("DELETE FROM messages WHERE name = ?", [_key(name)])
-        self._run("DELETE FROM channels WHERE name = ?", [_key(name)])
+        self._one("DELETE FROM messages WHERE name = ?", name)
+        self._one("DELETE FROM channels WHERE name = ?", name)
 
     def keep_only(self, wanted: Callable[[str], object]) -> None:
         for (key,) in self._run("SELECT name FROM channels"):
-            if not wanted(name := key.decode("utf-8", "surrogatepass")):
+            if not wanted(name := as_text(key)):
                 self.forget(name)
+
+    def _one(self, statement: str, name: str, *values: object) -> Any:
+        return self._run(statement, (as_bytes(name), *values)).fetchone()
 
 
 @contextmanager
@@ -155,7 +152,3 @@ def _copy_if_sound(path: Path, draft: Path, settings: str) -> bool:
 def _seal(path: Path, settings: str) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.sha256(settings.encode())).digest()
-
-
-def _key(name: str) -> bytes:
-    return name.encode("utf-8", "surrogatepass")

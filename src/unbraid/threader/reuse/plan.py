@@ -9,18 +9,20 @@ import hashlib
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 from unbraid import progress
 from unbraid.chat import Message
 from unbraid.chat.identity import scope
 from unbraid.chat.store import DiskCache, DiskSequence
 from unbraid.threader.batching import BATCH, Slot
-from unbraid.threader.idle import IdleChannels
+from unbraid.threader.channel import IdleChannels
 from unbraid.threader.reuse.notes import Notes
 from unbraid.threader.stream import Stream
 
 # A window takes kilobytes a row. A shorter channel is threaded again from its start if it grows.
 _WORTH_SAVING = 200
+_READ = attrgetter("id", "speaker", "speaker_id", "text", "kind", "reply_to", "reply_source")
 
 logger = logging.getLogger("unbraid")
 
@@ -62,8 +64,7 @@ class Reuse:
             yield slot
         self._notes.keep_only(self._surveys.get)
         if self._notes.earlier:
-            counts = f"{n_reused:,}", f"{len(chat):,}"
-            logger.info("reused the links of %s of %s messages", *counts)
+            logger.info("reused the links of %s of %s messages", f"{n_reused:,}", f"{len(chat):,}")
 
     def _surveyed(self, messages: Iterable[Message]) -> Iterator[tuple[int, Message]]:
         """Yield each message with its position in its channel."""
@@ -112,19 +113,7 @@ class Reuse:
 
 def _chained(digest: bytes, message: Message) -> bytes:
     """Extend a channel's digest with all that the model reads of its next message."""
-    nick = message.meta.get("new_nick")
-    read = (
-        message.id,
-        message.speaker,
-        message.speaker_id,
-        message.text,
-        message.time and message.time.isoformat(),
-        message.kind,
-        message.reply_to,
-        message.reply_source,
-        message.thread,
-        bool(message.meta.get("action")),
-        bool(message.meta.get("bot")),
-        nick if isinstance(nick, str) else None,
-    )
+    meta, nick = message.meta, message.meta.get("new_nick")
+    marks = bool(meta.get("action")), bool(meta.get("bot")), nick if isinstance(nick, str) else None
+    read = *_READ(message), message.thread, message.time and message.time.isoformat(), *marks
     return hashlib.blake2b(digest + ascii(read).encode(), digest_size=16).digest()
