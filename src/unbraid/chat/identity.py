@@ -53,6 +53,14 @@ def without_replies(message: Message) -> Message:
     return copy
 
 
+def given_thread(message: Message) -> str | None:
+    """Return the platform's thread, even where an inferred link has joined it to an earlier one."""
+    if message.thread_source != "inferred":
+        return message.thread
+    label = message.meta.get("given_thread")
+    return None if label is None else str(label)
+
+
 def only_given(message: Message) -> Message:
     """Return a copy with no inferred values, so that a guess never becomes a label."""
     copy = without_links(message)
@@ -60,8 +68,10 @@ def only_given(message: Message) -> Message:
         copy.reply_to, copy.reply_source, copy.confidence = message.reply_to, "given", 1.0
     elif message.meta.get("linked_by") == "llm":
         copy.meta = {name: value for name, value in message.meta.items() if name != "linked_by"}
-    if message.thread is not None and message.thread_source != "inferred":
-        copy.thread, copy.thread_source = message.thread, "given"
+    if (thread := given_thread(message)) is not None:
+        copy.thread, copy.thread_source = thread, "given"
+        if message.thread_source == "inferred":
+            copy.meta = {name: value for name, value in copy.meta.items() if name != "given_thread"}
     return copy
 
 
@@ -72,7 +82,9 @@ class Identifier:
     - A repeated id gets the suffix `~2`, `~3`, ... Replies go to the first holder.
     - A reply to itself or to a missing or later message, which every cycle has, becomes
       unknown. The id that it named is kept as `meta["unresolved_reply_to"]`.
-    - A thread label becomes the id of the first message that carries it.
+    - A thread label becomes the id of the thread's first message: the one that it names, if that
+      is in no other thread, or else the first that carries it. That one then keeps the label as
+      `meta["thread_label"]`, unless its topic says the same.
 
     Args:
         store: Where it remembers ids.
@@ -99,9 +111,23 @@ class Identifier:
         self._check_parent(message)
         self._make_unique(message)
         if message.thread is not None:
-            label = f"label {key(channel, message.thread)}"
-            message.thread = store[label] = store.get(label) or message.id
+            self._name_thread(message, message.thread, has_ids=bool(original.id))
+        elif not self._whole and original.id and store.get(f"label {key(channel, message.id)}"):
+            # A root that arrives after its replies.
+            self._name_thread(message, message.id, has_ids=True)
         return message
+
+    def _name_thread(self, message: Message, label: str, *, has_ids: bool) -> None:
+        """A label that happens to equal a position names no message."""
+        store, named = self._store, key(message.channel, label)
+        first = store.get(f"label {named}")
+        if not first and has_ids and store.get(named) and not store.get(f"labelled {named}"):
+            first = label
+        if not first and label != message.id and message.meta.get("topic") is None:
+            message.meta = {**message.meta, "thread_label": label}
+        message.thread = store[f"label {named}"] = first or message.id
+        message.thread_source = "given"
+        store[f"labelled {key(message.channel, message.id)}"] = True
 
     def _check_parent(self, message: Message) -> None:
         parent = message.reply_to

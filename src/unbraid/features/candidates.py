@@ -35,8 +35,8 @@ def choose_candidates(back: Lookback, ranking: str, count: int) -> tuple[Array, 
     """
     given_lag = back.table.given_lag[back.children, None]
     given_thread = back.table.given_thread[back.children, None]
-    is_free = (given_lag == NO_CANDIDATE) & (given_thread == 0)
-    in_thread = back.table.given_thread.take(back.others) == given_thread
+    is_free = (given_lag == NO_CANDIDATE) & (given_thread <= 0)
+    in_thread = np.abs(back.table.given_thread).take(back.others) == given_thread
     given = np.where(given_lag == NO_CANDIDATE, in_thread, back.lags == given_lag)
     given &= back.earlier & ~is_free
     given[:, 0] = ~given.any(1)

@@ -88,7 +88,7 @@ class ChannelHistory:
                 self.habits.n_messages,
                 *(mentions.named + _UNNAMED)[:N_NAMED],
                 self._given_lag(message, features.window),
-                thread_number(message.thread),
+                thread_number(message.thread) or -thread_number(message.id),
                 seen.clock if seen.timed else np.nan,
                 *[cue(seen) for cue in history_cues],
             )

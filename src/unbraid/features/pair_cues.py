@@ -203,8 +203,8 @@ PAIR_CUES: dict[str, PairCue] = {
     ),
     # Whether the platform puts the two in one thread.
     "given_same_thread": lambda c: (
-        (c.table.given_thread[c.other] == c.table.given_thread[c.child])
-        & (c.table.given_thread[c.child] != 0)
+        (np.abs(c.table.given_thread[c.other]) == c.table.given_thread[c.child])
+        & (c.table.given_thread[c.child] > 0)
     ),
 }
 

@@ -39,7 +39,8 @@ class MessageRows(Table):
         named: The first people that its text names, (rows, N_NAMED), padded with NOBODY.
         given_lag: The lag of the parent that the platform gives; 0 if that is out of reach or the
             platform says that it has none, and NO_CANDIDATE if the platform does not say.
-        given_thread: A number for the thread that the platform gives, or 0.
+        given_thread: A number for the thread that the platform gives. With none, minus that of
+            the thread that replies to this message would open.
         clock: Seconds since the channel began, or NaN if the message has no time.
         cues: Its history cues and then its text cues, (rows, n_message_cues).
         words, rarity: Hashes of its rarest word stems, and how rare each is in the channel so

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from unbraid.chat import Message
 from unbraid.chat.clock import Clock
+from unbraid.chat.identity import given_thread
 
 GUIDE = files(__package__).joinpath("guide.txt").read_text("utf-8")
 
@@ -69,10 +70,10 @@ def _given_notes(messages: Sequence[Message]) -> list[str]:
     notes, openers = [], dict[str | None, int]()
     for number, message in enumerate(messages):
         note = ""
-        if message.thread_source == "given":
-            if (opener := openers.setdefault(message.thread, number)) != number:
+        if (thread := given_thread(message)) is not None:
+            if (opener := openers.setdefault(thread, number)) != number:
                 note = f" (in the thread of {opener})"
-            elif message.thread != message.id:
+            elif thread != message.id:
                 note = " (in an earlier thread)"
         if message.reply_source == "given" and message.reply_to is not None:
             note = f" (replies to {numbers.get(message.reply_to, 'an earlier message')})"

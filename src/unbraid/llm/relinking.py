@@ -8,7 +8,7 @@ from unbraid.llm.trust import ON_LINKS, ON_THREADS, Trust
 from unbraid.models.config import Decoding
 from unbraid.threader.channel import IdleChannels
 from unbraid.threader.options import LinkOptions
-from unbraid.threader.resolver import LinkedMessage, Resolver
+from unbraid.threader.resolver import LinkedMessage, Resolver, rounded
 
 _LEAST = 1e-4
 
@@ -54,9 +54,10 @@ class Relinker:
         if kept is not None:
             message.addressees = local.addressees
             message.addressee, message.addressee_id = local.addressee, local.addressee_id
-        message.confidence = round(of_link, 4)
-        is_certain = "given" in (local.reply_source, local.thread_source)
-        message.thread_confidence = 1.0 if is_certain else round(max(of_link, of_thread), 4)
+        if message.reply_source != "given":
+            message.confidence = rounded(of_link)
+            if message.thread_source != "given":
+                message.thread_confidence = rounded(max(of_link, of_thread))
         return message
 
 

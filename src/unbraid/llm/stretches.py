@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 from unbraid.chat import Message
 from unbraid.chat.clock import Clock
+from unbraid.chat.identity import given_thread
 from unbraid.llm.prompt import GUIDE, NOTES, Prompt, estimate_tokens, make_prompt, render_stretch
+from unbraid.threader.given import is_root
 from unbraid.threader.options import LinkOptions
 
 #: The most messages that one request asks about, and the most that it shows before them.
@@ -51,11 +53,11 @@ class Stretch:
         "No parent" is also ruled out where the local model's choice lies before the stretch.
         """
         message = self.lines[child].message
-        if message.thread_source == "given":
+        if (thread := given_thread(message)) is not None and not is_root(message):
             if parent is None:
-                return message.thread == message.id
+                return thread == message.id
             other = self.lines[parent].message
-            return other.thread_source == "given" and other.thread == message.thread
+            return thread in (given_thread(other), other.id)
         if parent is None:
             is_shown = any(line.message.id == message.reply_to for line in self.lines)
             return message.reply_to is None or (is_shown and not options.single_thread)
@@ -75,7 +77,7 @@ def cut(channel: Iterable[tuple[int, Message]], context_size: int) -> Iterator[S
     clock, before, own = Clock(), list[Line](), list[Line]()
     for serial, message in channel:
         size = estimate_tokens(render_stretch([message], 1)) + _PER_LINE
-        if message.reply_source == "given" or message.thread_source == "given":
+        if message.reply_source == "given" or given_thread(message) is not None:
             size += estimate_tokens(" (replies to an earlier message)")
         line = Line(serial, message, clock.advance(message.time), size)
         if own and (len(own) == STRETCH or _tokens([*before, *own, line]) > room):

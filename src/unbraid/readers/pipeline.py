@@ -15,6 +15,7 @@ from unbraid.readers.detection import FileBatch
 from unbraid.readers.formats.base import Format
 from unbraid.readers.options import DateOrder, Options, checked
 from unbraid.readers.parsing import sorting
+from unbraid.readers.parsing.roots import with_roots
 from unbraid.readers.reading import Reading
 from unbraid.readers.selection import placed
 from unbraid.readers.storage.inputs import files_in, require
@@ -127,6 +128,8 @@ class _Batches:
                 messages = merging.merged(exports, reading)
             if tables > 1 and format.is_table:
                 messages = merging.without_repeated_rows(messages, number, rows_seen)
+            if format.is_table:
+                messages = with_roots(messages)
             yield from format.finish(messages, files[0], reading) if format.finish else messages
         if self._empty and not self._anything and not reading.quiet:
             raise self._empty

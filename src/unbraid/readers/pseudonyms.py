@@ -34,7 +34,7 @@ _NO_PHONE = re.compile(
     r"|[1-9]\d?[ \xa0.]\d00[ \xa0.]000|(?:\d )+\d+|[1-9]\d{6})"
 )
 _KEPT_TEXT = ("subtype", "media_type", "subreddit")
-_KEPT_IDS = ("unresolved_reply_to", "refers_to")
+_KEPT_IDS = ("unresolved_reply_to", "refers_to", "thread_label")
 # Words with a capital that open a notice, in English and some other languages.
 _OPENERS = COMMON_WORDS | frozenset(
     """chanserv connected connecting connection disappearing disconnected learn leaving messages

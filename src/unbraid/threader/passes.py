@@ -150,7 +150,7 @@ def _across_silence(table: MessageRows, children: Array, lags: Array, seconds: f
     timed, breaks = np.flatnonzero(~np.isnan(table.clock)), np.zeros(len(table), bool)
     breaks[timed[1:]] = np.diff(table.clock[timed]) > seconds
     spell, child = breaks.cumsum(), children[:, None]
-    is_free = (table.given_lag[child] == NO_CANDIDATE) & (table.given_thread[child] == 0)
+    is_free = (table.given_lag[child] == NO_CANDIDATE) & (table.given_thread[child] <= 0)
     return is_free & (spell[child] != spell[child - np.maximum(lags, 0)])
 
 

@@ -10,9 +10,12 @@ from unbraid.chat.identity import key
 from unbraid.chat.mentions import Speaker
 from unbraid.chat.store import Store
 from unbraid.models.config import Decoding
+from unbraid.threader.given import ROOM_SIZE, GivenThread, GivenThreads, is_post
 from unbraid.threader.options import LinkOptions
 
 _FAINT = 1e-3
+# A confidence of 1 is kept for what the platform recorded.
+_NEARLY_SURE = 0.9999
 _CHANCE = itemgetter(2)
 
 
@@ -47,6 +50,7 @@ class Resolver:
 
     def __init__(self, decoding: Decoding, store: Store, limits: LinkOptions) -> None:
         self._decoding, self._store, self._limits = decoding, store, limits
+        self._threads = GivenThreads(store)
 
     def resolve(
         self,
@@ -63,29 +67,23 @@ class Resolver:
             named: The speaker that its text addresses outright.
             addressees: Those to keep, where they were worked out before.
         """
-        label = _label(message)
-        known = self._store.get(label) if label else None
-        parent, message.thread_confidence = None, 1.0
+        label, thread = self._given_thread(message)
+        parent, of_thread = None, 1.0 if label else None
         if message.reply_source == "given":
-            parent = self.recall(message.channel, message.reply_to)
+            parent, of_thread = self.recall(message.channel, message.reply_to), 1.0
             options = [(parent, 1.0)]
         elif self._limits.infer:
-            if known and all(parent is None for parent, _ in options):
-                # Its thread has been quiet for too long for the model to see: take the latest.
-                parent = self.recall(message.channel, known[1])
-                options = [(parent, 1.0 if known[0] == known[1] else 0.5)]
+            options = self._within(thread, message, options) if thread else options
             parent, of_link, of_thread = self._choose(options or [(None, 1.0)])
-            if of_thread < self._limits.min_confidence and not label:
+            if of_thread < self._limits.min_confidence and not thread:
                 parent, options = None, [option for option in options if option[0] is None]
                 of_link = of_thread = sum(probability for _, probability in options) + 0.0
-            message.reply_to = parent.id if parent else None
-            message.reply_source, message.confidence = "inferred", round(of_link * 1e4) / 1e4
-            message.thread_confidence = 1.0 if label else min(round(of_thread * 1e4) / 1e4, 1.0)
-        elif not label:
-            message.thread_confidence = None
+            message.reply_to, message.reply_source = parent and parent.id, "inferred"
+            message.confidence, of_thread = rounded(of_link), rounded(of_thread)
 
+        message.thread_confidence = of_thread
         if label:
-            message.thread = known[0] if known else self._open_thread(message, parent)
+            self._add_to(thread or self._open_thread(message, parent), label, message)
         else:
             message.thread = parent.thread if parent else message.id
             certain = message.reply_source == "given" and (parent is None or parent.given)
@@ -93,9 +91,6 @@ class Resolver:
 
         if addressees is None:
             addressees = [(*named, 1.0)] if named else _addressees(message, person, options)
-        if label:
-            self._store[label] = [message.thread, message.id]
-            self._store[f"taken {key(message.channel, message.thread)}"] = True
         if addressees:
             _address(message, addressees, named is not None or message.reply_to is not None)
         given, speaker_id = message.thread_source == "given", message.speaker_id or ""
@@ -110,11 +105,54 @@ class Resolver:
         fields = self._store.get(f"message {key(channel, name)}")
         return LinkedMessage(*fields) if fields else LinkedMessage(name, name, False, 0, "", "", [])
 
-    def _open_thread(self, message: Message, parent: LinkedMessage | None) -> str | None:
-        """Name a newly given thread. It goes on from its given parent's, unless that is taken."""
-        if parent and not self._store.get(f"taken {key(message.channel, parent.thread)}"):
-            return parent.thread
-        return message.id
+    def _given_thread(self, message: Message) -> tuple[str | None, GivenThread | None]:
+        """Return the label that binds the message, and that thread unless the message opens it."""
+        if (label := message.thread) is None:
+            return None, None
+        thread, limits = self._threads.get(message.channel, label), self._limits
+        if thread is None and label != message.id:
+            return label, self._thread_under(label, message.channel)
+        may_split = limits.infer and not limits.single_thread and is_post(message)
+        if thread and thread.size >= ROOM_SIZE and may_split:
+            self._threads.add(message, label, thread)  # Live state drops what is not written to.
+            return None, None
+        return label, thread
+
+    def _thread_under(self, root_id: str, channel: str | None) -> GivenThread:
+        """Open the thread of a root that came with none, as every root does in live use."""
+        root = self.recall(channel, root_id)
+        if root is None or root.thread == root_id or self._threads.is_taken(channel, root.thread):
+            return GivenThread(root_id, root_id, 1)
+        return GivenThread(root.thread, root_id, 1, joined=self._limits.infer and not root.given)
+
+    def _open_thread(self, message: Message, parent: LinkedMessage | None) -> GivenThread:
+        """A newly given thread goes on from its first message's parent's, unless that is taken."""
+        if parent is None or self._threads.is_taken(message.channel, parent.thread):
+            return GivenThread(message.id, None, 0)
+        return GivenThread(parent.thread, None, 0, joined=message.reply_source == "inferred")
+
+    def _add_to(self, thread: GivenThread, label: str, message: Message) -> None:
+        self._threads.add(message, label, thread)
+        message.thread = thread.name
+        if thread.joined:
+            message.thread_source, message.meta = "inferred", message.meta | {"given_thread": label}
+        else:
+            message.thread_confidence = 1.0
+
+    def _within(
+        self, thread: GivenThread, message: Message, options: Sequence[Option]
+    ) -> list[Option]:
+        """Keep the parents that are in the message's given thread, and share all the chance."""
+        inside = [
+            (parent, probability)
+            for parent, probability in options
+            if parent and (parent.thread == thread.name or parent.id == message.thread)
+        ]
+        total = sum(probability for _, probability in inside)
+        if inside:
+            return [(parent, probability / total) for parent, probability in inside]
+        # The thread has been quiet for too long for the model to see it: take its latest.
+        return [(self.recall(message.channel, thread.latest), 1.0 if thread.size == 1 else 0.5)]
 
     def _choose(self, options: Sequence[Option]) -> tuple[LinkedMessage | None, float, float]:
         """Return the best parent, its probability, and that of its thread.
@@ -135,9 +173,9 @@ class Resolver:
         return *best, threads[best[0] and best[0].thread]
 
 
-def _label(message: Message) -> str | None:
-    """Return the key of the message's given thread, before the message is filled in."""
-    return None if message.thread is None else f"thread {key(message.channel, message.thread)}"
+def rounded(probability: float) -> float:
+    """Return an inferred probability as it is written."""
+    return min(round(probability * 1e4) / 1e4, _NEARLY_SURE)
 
 
 def _addressees(

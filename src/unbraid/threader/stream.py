@@ -15,11 +15,11 @@ order, since a given reply may point into another topic of its channel.
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 from typing import Generic, TypeVar
 
-from unbraid.chat import Embedding
+from unbraid.chat import Embedding, Message
 from unbraid.chat.identity import scope
 from unbraid.features.rows import EncodedText, MessageRows
 from unbraid.features.table import Table
@@ -28,6 +28,7 @@ from unbraid.models.transformer import TRANSFORMER
 from unbraid.threader import passes
 from unbraid.threader.batching import Batch, Block, InOrder, Slot, batches
 from unbraid.threader.channel import Channel, IdleChannels
+from unbraid.threader.given import thread_shown
 from unbraid.threader.options import LinkOptions
 from unbraid.threader.parallel import Pool, Promise
 from unbraid.threader.passes import Drafted, ScoredPairs
@@ -117,7 +118,8 @@ class Stream:
             channel = self._channel(block.scope)
             self._under_way[block.scope] += 1
             new = [slot for slot in block.slots if not slot.described]
-            described = channel.history.describe([s.message for s in new], self._config.features)
+            shown = [_as_shown(slot.message) for slot in new]
+            described = channel.history.describe(shown, self._config.features)
             spoken = [slot for slot in new if slot.message.kind != "system"]
             people = described.rows.person.tolist()
             for slot, person, named in zip(spoken, people, described.addressees, strict=True):
@@ -206,6 +208,11 @@ class Stream:
             if not self._under_way[name]:
                 del self._under_way[name], self._active[name]
                 self._idle.put(name, channel)
+
+
+def _as_shown(message: Message) -> Message:
+    is_hidden = message.thread is not None and thread_shown(message) is None
+    return replace(message, thread=None) if is_hidden else message
 
 
 def _ahead(batches: Iterator[T], depth: int) -> Iterator[T]:

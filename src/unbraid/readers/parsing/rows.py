@@ -68,7 +68,9 @@ class RowReader:
         kind = get("kind")
         if kind and (kind := str(kind).lower()) not in ("message", "system"):
             meta.setdefault("kind", fields["kind"])
-        reply_source = get("reply_source")
+        reply_source, thread = get("reply_source"), get("thread")
+        if get("thread_source") == "inferred":
+            thread = meta.pop("given_thread", None)
         return Message(
             _composed(as_text(speaker)),
             body(fields["text"]),
@@ -78,7 +80,7 @@ class RowReader:
             time=self._times.read(fields, native=fields is row),
             kind="system" if kind == "system" else "message",
             reply_to=None if reply_source == "inferred" else _label(get("reply_to")),
-            thread=None if get("thread_source") == "inferred" else _label(get("thread")),
+            thread=_label(thread),
             reply_source="given" if reply_source == "given" else None,
             meta=meta,
         )

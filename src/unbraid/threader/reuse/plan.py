@@ -17,6 +17,7 @@ from unbraid.chat.identity import scope
 from unbraid.chat.store import DiskCache, DiskSequence
 from unbraid.threader.batching import BATCH, Slot
 from unbraid.threader.channel import IdleChannels
+from unbraid.threader.given import thread_shown
 from unbraid.threader.reuse.notes import Notes
 from unbraid.threader.stream import Stream
 
@@ -115,5 +116,6 @@ def _chained(digest: bytes, message: Message) -> bytes:
     """Extend a channel's digest with all that the model reads of its next message."""
     meta, nick = message.meta, message.meta.get("new_nick")
     marks = bool(meta.get("action")), bool(meta.get("bot")), nick if isinstance(nick, str) else None
-    read = *_READ(message), message.thread, message.time and message.time.isoformat(), *marks
+    time = message.time and message.time.isoformat()
+    read = *_READ(message), thread_shown(message), time, *marks
     return hashlib.blake2b(digest + ascii(read).encode(), digest_size=16).digest()
