@@ -1,5 +1,8 @@
 """A random chat with awkward text comes back from every format: each message, speaker and word."""
 
+import re
+from itertools import product
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -89,3 +92,19 @@ def test_every_message_speaker_and_word_comes_back(chat, format, pairs):
     assert [(m.kind, m.speaker, m.text.split()) for m in messages] == [
         ("message", said.speaker, said.text.split()) for said in written
     ]
+
+
+@pytest.mark.parametrize("format", ["irc", "whatsapp", "zoom", "line", "kakaotalk", "qq", "csv"])
+def test_the_first_line_decides_the_format_of_a_short_file(chat, format):
+    writer = WRITERS[format]
+    for pasted, line_break in product([*HEADERS, " <b> old news"], ["\n", "\r", "\r\v"]):
+        text = writer.text(f"look{line_break}{pasted}")
+        messages = chat(writer.write([Said(0, 100, "ana", text)]), strict=True)
+        assert [(m.speaker, m.text.split()) for m in messages] == [("ana", text.split())]
+
+
+@pytest.mark.parametrize("format", ["irc", "whatsapp", "zoom", "line", "kakaotalk", "qq"])
+def test_a_terminals_colours_hide_no_header(chat, format):
+    clean = WRITERS[format].write([Said(n, 100 + n, f"user{n}", "tea") for n in range(3)])
+    coloured = re.sub(r".*user[12].*", "\x1b[1;32m\\g<0>\x1b[0m", clean)
+    assert coloured != clean and chat(coloured) == chat(clean)

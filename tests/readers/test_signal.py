@@ -113,3 +113,9 @@ def test_a_later_export_with_other_ids_is_merged_and_its_deletion_stands(save, w
 def test_pseudonyms_hide_every_name_of_a_contact(chat):
     (message,) = chat(export((1, 0, text("ask Berg on +15555550100"))), pseudonymise=True)
     assert not any(name in repr(message) for name in ("Berg", "5555", "Ana", ANA_ID))
+
+
+def test_accents_that_are_characters_of_their_own_are_composed(chat):
+    mention = {"start": 6, "length": 1, "mentionAci": BO}
+    content = export((2, 0, text("cafe\u0301 \ufffc", mention))).replace("Berg", "Be\u0301rg")
+    assert fields(chat(content), "speaker", "text") == [("Bo Bérg", "café @Bo Bérg")]

@@ -117,10 +117,13 @@ def _format_of(sample: Sample, chosen: Format | None) -> Format | None:
         return FORMATS["jsonl"]
     if sample.is_text and unread_export(sample):
         return None
+    doubtful = None
     for format in [chosen] if chosen else FORMATS.values():
         if (format.binary or sample.is_text) and format.recognises(sample):
-            return format
-    return None
+            if format.opens(sample):
+                return format
+            doubtful = doubtful or format
+    return doubtful
 
 
 def _is_thread_output(sample: Sample) -> bool:

@@ -31,5 +31,5 @@ def check_expansion(label: str, packed: int, unpacked: int) -> None:
     if unpacked > most_unpacked(packed):
         raise InputError(
             f"{label} unpacks to more than the limit of {EXPANSION} times its size; "
-            "if you trust it, unpack it first"
+            "if you trust it, unpack it first, or save a table as CSV"
         )

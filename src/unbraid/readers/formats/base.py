@@ -16,6 +16,8 @@ class Format:
 
     Attributes:
         recognises: Tells from the start of a file whether it is in this format.
+        opens: Tells whether a file's very first line is in this format. Chat may have another
+            format pasted into it, so of two that recognise a file, one that opens it is chosen.
         read: Yields the messages of files that belong together.
         part_of: Returns (whole, order) for a file that is part of something, such as one day of
             a channel. The parts of a whole are read together; any other file is read alone.
@@ -35,6 +37,7 @@ class Format:
     """
 
     recognises: Callable[[Sample], bool]
+    opens: Callable[[Sample], bool] = lambda sample: True
     read: Callable[[Sequence[File], Reading], Iterator[Message]]
     part_of: Callable[[File], tuple[str, str] | None] = lambda file: None
     companions: frozenset[str] = frozenset()

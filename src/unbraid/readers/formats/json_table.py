@@ -28,4 +28,10 @@ def _follow(lines: Iterable[str], file: File, reading: Reading) -> Iterator[Mess
     return RowReader(file, reading, rows).messages(json_records.on_lines(lines, file, reading))
 
 
-FORMAT = Format(recognises=_recognises, read=_read, follow=_follow, is_table=True)
+FORMAT = Format(
+    recognises=_recognises,
+    opens=lambda sample: sample.json is not None,
+    read=_read,
+    follow=_follow,
+    is_table=True,
+)

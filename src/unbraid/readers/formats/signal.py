@@ -2,6 +2,7 @@
 
 import base64
 import re
+import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -81,7 +82,7 @@ class _Directory:
                 person = _contact(as_record(recipient["contact"]), number, reading)
                 self.recipients[number] = self.accounts[person.id] = person
             elif group := as_record(recipient.get("group")):
-                title = as_text(dig(group, "snapshot", "title", "title"), "Group")
+                title = _full_name(as_record(dig(group, "snapshot", "title")), "title") or "Group"
                 self.recipients[number] = _Recipient(as_text(group.get("masterKey"), number), title)
                 members.update(map(_account, each(dig(group, "snapshot", "members"), "userId")))
         # The owner's account id is not stated, but it is the one member's that is no contact's.
@@ -96,7 +97,7 @@ def _contact(contact: Record, number: str, reading: Reading) -> _Recipient:
     phone = as_text(contact.get("e164"))
     names = (
         _full_name(as_record(contact.get("nickname")), "given", "family"),
-        as_text(contact.get("systemNickname")),
+        _full_name(contact, "systemNickname"),
         _full_name(contact, "systemGivenName", "systemFamilyName"),
         _full_name(contact, "profileGivenName", "profileFamilyName"),
         as_text(contact.get("username")),
@@ -108,7 +109,8 @@ def _contact(contact: Record, number: str, reading: Reading) -> _Recipient:
 
 
 def _full_name(record: Record, *fields: str) -> str:
-    return " ".join(filter(None, (as_text(record.get(field)).strip() for field in fields)))
+    parts = (as_text(record.get(field)).strip() for field in fields)
+    return unicodedata.normalize("NFC", " ".join(filter(None, parts)))
 
 
 def _account(encoded: str) -> str:
@@ -179,7 +181,7 @@ class _Export:
             attachments = [_in_words(kind.removesuffix("Message"))]
         counts = reactions((emoji, 1) for emoji in each(sent.get("reactions"), "emoji"))
         meta = filled(attachments=attachments, reactions=counts, mentions=mentions)
-        return Message("", text, reply_to=parent, meta=meta)
+        return Message("", unicodedata.normalize("NFC", text), reply_to=parent, meta=meta)
 
     def _text(self, text: object, mentions: dict[str, str]) -> str:
         """Return the words with each mention spelled out, and add those to `mentions`."""

@@ -30,6 +30,10 @@ def header_of(sample: Sample) -> delimited.Header | None:
     return delimited.find_header(sample.lines, sample.reading.options.columns)
 
 
+def _opens(sample: Sample) -> bool:
+    return delimited.find_header(sample.lines[:1], sample.reading.options.columns) is not None
+
+
 def read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
     """Yield the messages of one table."""
     (file,) = files
@@ -111,4 +115,6 @@ def _mend(row: Record, name: str) -> None:
         row[name] = f"{float(value):.0f}"
 
 
-FORMAT = Format(recognises=lambda sample: header_of(sample) is not None, read=read, is_table=True)
+FORMAT = Format(
+    recognises=lambda sample: header_of(sample) is not None, opens=_opens, read=read, is_table=True
+)

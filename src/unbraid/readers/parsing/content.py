@@ -81,3 +81,8 @@ def replace_names(text: str, names: Collection[str], replacement: Callable[[str]
                     done = end
                     break
     return "".join([*pieces, text[done:]])
+
+
+def without_colours(line: str) -> str:
+    """Drop the codes that a line keeps from a terminal, which would hide a message's header."""
+    return re.sub(r"\x1b\[[\d;]*[mK]", "", line) if "\x1b" in line else line

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from unbraid.readers.parsing.content import without_colours
 from unbraid.readers.reading import Reading
 from unbraid.readers.storage.decoding import split_lines
 from unbraid.readers.storage.inputs import File
@@ -24,8 +25,8 @@ class Line(NamedTuple):
 
 
 def tidy(line: str) -> str:
-    """Undo what copying does to a line: letters taken apart, and spaces that do not break."""
-    return unicodedata.normalize("NFC", line.replace("\xa0", " "))
+    """Undo what copying does: letters taken apart, spaces that do not break, and colours."""
+    return unicodedata.normalize("NFC", without_colours(line).replace("\xa0", " "))
 
 
 def lines_of(file: File, reading: Reading) -> Iterator[Line]:

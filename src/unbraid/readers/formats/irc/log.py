@@ -52,6 +52,12 @@ def recognises(sample: Sample) -> bool:
     return 2 * (marked + sum(map(speech.is_plain, texts))) > len(lines)
 
 
+def opens(sample: Sample) -> bool:
+    line = _clean(sample.lines[0])
+    stamp = _STAMP.match(line)
+    return speech.is_marked(line[stamp.end() :]) if stamp else days.is_marker(line)
+
+
 def _has_time(stamp: re.Match[str]) -> bool:
     return bool(stamp["clock"] or stamp["epoch"])
 
@@ -136,7 +142,7 @@ class _Log:
                 yield number, message
             elif days.is_marker(line):
                 self._calendar.mark(line, self._dates)
-            elif _BARE.match(line.lstrip()):
+            elif _BARE.match(line.lstrip()) and not (is_pasted and last_stamp):
                 message, started = speech.message(line.lstrip()), True
                 message.channel = self._channel
                 yield number, message

@@ -3,4 +3,4 @@
 from unbraid.readers.formats.base import Format
 from unbraid.readers.formats.whatsapp import log
 
-FORMAT = Format(recognises=log.recognises, read=log.read, overlaps=True)
+FORMAT = Format(recognises=log.recognises, opens=log.opens, read=log.read, overlaps=True)

@@ -11,6 +11,7 @@ from unbraid.chat.message import Message
 from unbraid.readers.formats.whatsapp import stand_ins
 from unbraid.readers.formats.whatsapp.stand_ins import APP_MARK
 from unbraid.readers.parsing import entries, stamps
+from unbraid.readers.parsing.content import without_colours
 from unbraid.readers.parsing.dates import Dates
 from unbraid.readers.parsing.sample import Sample
 from unbraid.readers.reading import Reading
@@ -70,6 +71,10 @@ def recognises(sample: Sample) -> bool:
     return any(map(_AUTHORED.match, rests)) or "whatsapp" in str(sample.file.path).lower()
 
 
+def opens(sample: Sample) -> bool:
+    return _header(sample.lines[0]) is not None
+
+
 def read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
     """Yield the messages of one export."""
     (file,) = files
@@ -84,7 +89,7 @@ def read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
 
 def _lines(file: File, reading: Reading) -> Iterator[tuple[int, str, _Header | None]]:
     for number, line in enumerate(reading.lines(file), 1):
-        line = unicodedata.normalize("NFC", line)
+        line = unicodedata.normalize("NFC", without_colours(line))
         yield number, line, _header(line)
 
 

@@ -3,4 +3,6 @@
 from unbraid.readers.formats.base import Format
 from unbraid.readers.formats.zoom import log, replies
 
-FORMAT = Format(recognises=log.recognises, read=log.read, overlaps=True, finish=replies.linked)
+FORMAT = Format(
+    recognises=log.recognises, opens=log.opens, read=log.read, overlaps=True, finish=replies.linked
+)

@@ -82,6 +82,10 @@ def recognises(sample: Sample) -> bool:
     )
 
 
+def opens(sample: Sample) -> bool:
+    return _header(sample.lines[0]) is not None
+
+
 def read(files: Sequence[File], reading: Reading) -> Iterator[Message]:
     """Yield the messages of one meeting, with their quotes still in them."""
     (file,) = files
@@ -107,7 +111,8 @@ def _entries(file: File, reading: Reading) -> Iterator[tuple[int, Message | str]
     for number, whole in enumerate(reading.lines(file, keepends=True), 1):
         # Zoom does not indent after a carriage return in pasted text, which can look like a header.
         is_pasted, end = end == "\r" and header_end == "\n", whole[-1]
-        if (header := _header(line := whole.rstrip("\r\n"))) and not is_pasted:
+        line = content.without_colours(whole.rstrip("\r\n"))
+        if (header := _header(line)) and not is_pasted:
             if header.re is _OTHER_LANGUAGE:
                 reading.warn(file, "the app's language is not known, so names may be cut wrongly")
             message, header_end = _message(header, reading), end
