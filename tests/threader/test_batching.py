@@ -82,6 +82,19 @@ def test_a_missing_device_is_an_error_and_not_the_cpu(monkeypatch, device, provi
         Threader.from_pretrained("fast", device=device)
 
 
+def test_cuda_libraries_are_loaded_before_a_session_and_quietly(monkeypatch, capsys):
+    calls, session = [], onnxruntime.InferenceSession
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: calls.append("load") or print("no"))
+    monkeypatch.setattr(
+        onnxruntime, "InferenceSession", lambda *a: calls.append("open") or session(*a[:2])
+    )
+    with pytest.raises(ModelError, match="cannot start CUDA"):
+        Threader.from_pretrained("fast", device="cuda")
+    assert calls == ["load", "open"]
+    assert not capsys.readouterr().out
+
+
 def test_channels_that_take_turns_get_long_blocks(fast, monkeypatch):
     run, children = OnnxModel.run, []
     monkeypatch.setattr(

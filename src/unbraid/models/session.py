@@ -1,5 +1,7 @@
 """ONNX Runtime sessions."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,10 @@ def open_session(path: Path, *, threads: int = 0, device: str = "cpu") -> Any:
     """Open an ONNX file. With `threads` at 0, ONNX Runtime picks the number."""
     import onnxruntime
 
+    if device == "cuda":
+        # CUDA and cuDNN from pip are on no search path. What this prints is no part of the output.
+        with redirect_stdout(sys.stderr):
+            onnxruntime.preload_dlls()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
