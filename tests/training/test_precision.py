@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from tasks_data import untrained
+from accelerate.state import AcceleratorState
+from tasks_data import settings, untrained
 
 from unbraid import datasets
 from unbraid.models.config import Decoding, PassConfig, TokenConfig
 from unbraid.models.embedders import HashedWords
-from unbraid.tasks import TASKS
+from unbraid.tasks import TASKS, finetune
 from unbraid.tasks.common.config import Training
 from unbraid.trainers.examples import make_examples
 from unbraid.trainers.objective import all_logits
@@ -51,3 +52,18 @@ def test_a_task_head_scores_in_fp32(backbone, molweni, labelled_chat, name):
     task.prepare(corpus, examples := task.examples(corpus)[:2])
     batch = task.training_batch(corpus, examples, np.random.default_rng(0), Training())
     assert types_in_bf16(task, lambda: task(batch)) == ({torch.bfloat16}, {torch.float32})
+
+
+@pytest.mark.parametrize("recipe", ["no", "bf16"])
+def test_accelerates_own_bf16_changes_nothing(backbone, molweni, tmp_path, monkeypatch, recipe):
+    chosen = settings(backbone) | {"training.mixed_precision": recipe}
+    try:
+        for name in ("no", "bf16"):
+            monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", name)
+            AcceleratorState._reset_state()
+            finetune("parsing", molweni, tmp_path / name, **chosen)
+            assert AcceleratorState().mixed_precision == name
+    finally:
+        AcceleratorState._reset_state()
+    plain, asked = ((tmp_path / n / "unbraid.safetensors").read_bytes() for n in ("no", "bf16"))
+    assert plain == asked

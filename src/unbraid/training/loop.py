@@ -9,12 +9,13 @@ import math
 from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, AutocastKwargs, DistributedDataParallelKwargs, GradScalerKwargs
 from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
@@ -71,9 +72,7 @@ def fit(
     Args:
         doubled: Parameters whose names hold one of these get twice their learning rate.
     """
-    # Which weights take part differs from stage to stage.
-    sharing = DistributedDataParallelKwargs(find_unused_parameters=True)
-    accelerator = Accelerator(kwargs_handlers=[sharing])
+    accelerator = _accelerator(config)
     per_epoch = objective.steps_per_epoch / accelerator.num_processes
     total = config.steps or max(math.ceil(config.epochs * per_epoch), config.fewest_steps)
     checkpoint = folder / NAME
@@ -141,6 +140,27 @@ def fit(
 def precision(name: str, device: torch.device) -> AbstractContextManager[None]:
     """Return a context for `no` or `bf16`. Accelerate's own is fixed for a process's whole life."""
     return MixedPrecision(device) if name == "bf16" else nullcontext()
+
+
+def _accelerator(config: LoopConfig) -> Accelerator:
+    accelerator = Accelerator(
+        kwargs_handlers=[
+            # Which weights take part differs from stage to stage.
+            DistributedDataParallelKwargs(find_unused_parameters=True),
+            # Accelerate's own mixed precision would lower the heads too.
+            AutocastKwargs(enabled=False),
+            GradScalerKwargs(enabled=False),
+        ]
+    )
+    if accelerator.mixed_precision not in ("no", config.mixed_precision):
+        _warn_once(
+            f"Accelerate's {accelerator.mixed_precision} is not used: "
+            "the recipe's mixed_precision decides"
+        )
+    return accelerator
+
+
+_warn_once = cache(logger.warning)
 
 
 def _optimizer(
