@@ -1,32 +1,55 @@
-"""Give a Hugging Face model attention that follows a reply graph, and train it for a step.
+"""Train a Hugging Face model with GIFT on an export, whose replies unbraid predicts.
 
-python examples/gift_on_bert.py [BACKBONE]
+    python examples/gift_on_bert.py examples/chat.log my-model [--backbone NAME]
+
+The task needs no labels: given six messages, does the last speaker also write the next one?
 """
 
-import sys
+import argparse
+from collections import defaultdict
 
 import torch
 import transformers
 
-from unbraid.nn import Edge, add_gift, edge_types
+import unbraid
+from unbraid.nn import Edge, GiftCollator, add_gift, encode_dialogue, load_gift
 
-name = sys.argv[1] if len(sys.argv) > 1 else "sentence-transformers/all-MiniLM-L6-v2"
-tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
+parser = argparse.ArgumentParser()
+parser.add_argument("export")
+parser.add_argument("output")
+parser.add_argument("--backbone", default="sentence-transformers/all-MiniLM-L6-v2")
+parser.add_argument("--model", help="The linker that predicts the replies.")
+arguments = parser.parse_args()
+
+# With no lookahead, a link cannot give away the message that is to be predicted.
+threader, channels = unbraid.Threader.from_pretrained(arguments.model), defaultdict(list)
+for message in threader.link(unbraid.read(arguments.export), lookahead=0, skip="system"):
+    if message.kind == "message":
+        channels[message.channel].append(message)
+
+tokenizer = transformers.AutoTokenizer.from_pretrained(arguments.backbone)
+examples = [
+    encode_dialogue(tokenizer, chat[end - 6 : end], max_tokens=128, last_edge=True)
+    | {"labels": int(chat[end].speaker_id == chat[end - 1].speaker_id)}
+    for chat in channels.values()
+    for end in range(6, len(chat))
+]
+
+model = transformers.AutoModelForSequenceClassification.from_pretrained(arguments.backbone)
 weights = add_gift(model)
+# At the backbone's learning rate, GIFT's weights would barely move in a short run.
+others = [parameter for parameter in model.parameters() if parameter is not weights.phi]
+groups = [{"params": others}, {"params": [weights.phi], "lr": 0.02}]
+trainer = transformers.Trainer(
+    model,
+    transformers.TrainingArguments(arguments.output, num_train_epochs=1, save_strategy="no"),
+    data_collator=GiftCollator(tokenizer),
+    train_dataset=examples,
+    optimizers=(torch.optim.AdamW(groups, lr=5e-5, weight_decay=0.0), None),
+)
+trainer.train()
+trainer.save_model()
 
-messages = ["my wifi is broken", "which printer works?", "try a restart", "still broken"]
-parents = torch.tensor([[-1, -1, 0, 2]])
-
-# [CLS] U1 [CLS] U2 ...; each token belongs to one message, and takes that message's edges.
-pieces = tokenizer(messages, add_special_tokens=False).input_ids
-pieces = [[tokenizer.cls_token_id, *piece] for piece in pieces]
-ids = torch.tensor([[token for piece in pieces for token in piece]])
-owners = torch.tensor([[number for number, piece in enumerate(pieces) for _ in piece]])
-
-optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3, weight_decay=0.0)
-model(ids, edge_types=edge_types(parents, owners), labels=torch.tensor([1])).loss.backward()
-optimizer.step()
-
-for edge, value in zip(Edge, weights.by_layer()[0].tolist(), strict=True):
-    print(f"first layer, {edge.name.lower()}: {value:.6f}")
+first_layer = load_gift(arguments.output).graph_weights.by_layer()[0]
+for edge, value in zip(Edge, first_layer.tolist(), strict=True):
+    print(f"first layer, {edge.name.lower()}: {value:.4f}")

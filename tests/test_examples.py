@@ -31,12 +31,11 @@ def test_the_bot_answers_a_follow_up_and_leaves_other_talk_alone(run):
     assert speakers == ["ana", "fixit", "bo", "ana", "fixit", "cy", "bo"]
 
 
-def test_gift_on_a_hugging_face_model_moves_its_weights(backbone, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["gift_on_bert.py", backbone])
-    runpy.run_path(str(EXAMPLES / "gift_on_bert.py"))
-    values = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
+def test_gift_trains_on_an_export_and_its_weights_come_back(run, backbone, tmp_path):
+    shown = run("gift_on_bert.py", EXAMPLES / "chat.log", tmp_path, "--backbone", backbone)
+    values = [float(value) for value in re.findall(r"first layer, \w+: (.*)", shown)]
     assert len(values) == 4
-    assert 0 < max(abs(value - 1) for value in values) < 0.002
+    assert 0 < max(abs(value - 1) for value in values) < 0.2
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/threading.md", "docs/live.md"])

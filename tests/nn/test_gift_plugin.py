@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import pytest
 import torch
@@ -6,7 +7,7 @@ import transformers
 from backbones import FAMILIES, tiny_backbone
 
 from unbraid import ModelError
-from unbraid.nn import Edge, add_gift, edge_types
+from unbraid.nn import Edge, add_gift, edge_types, load_gift
 
 IDS = torch.tensor([[0, 9, 12, 0, 14, 0, 20, 2], [0, 11, 0, 17, 2, 1, 1, 1]])
 OWNERS = torch.tensor([[0, 0, 0, 1, 1, 2, 2, 2], [0, 0, 1, 1, 1, -1, -1, -1]])
@@ -72,7 +73,67 @@ def test_an_ablation_ties_weights(tmp_path, ablation, scales):
     assert weights.by_layer()[0].tolist() == scales
 
 
-def test_a_decoder_is_refused():
-    config = transformers.GPT2Config(n_layer=1, n_embd=8, n_head=2)
-    with pytest.raises(ModelError, match="BERT-like"):
-        add_gift(transformers.GPT2Model(config))
+@pytest.mark.parametrize(
+    ("family", "cause"),
+    [
+        ("mpnet", "MPNetModel.*attention interface"),
+        ("deberta-v2", "DebertaV2Model"),
+        ("t5", "T5Model.*cross-attention"),
+    ],
+)
+def test_another_kind_of_model_is_refused_by_name(family, cause):
+    with torch.device("meta"):
+        config = transformers.AutoConfig.for_model(family, num_hidden_layers=1)
+        model = transformers.AutoModel.from_config(config)
+    with pytest.raises(ModelError, match=cause):
+        add_gift(model)
+
+
+def test_a_missing_or_misfitting_graph_is_an_error(tmp_path):
+    model = load(tmp_path)
+    add_gift(model).phi.data.fill_(2)
+    with pytest.warns(UserWarning, match="no graph"):
+        states(model)
+    with pytest.raises(ModelError, match="graph has 5 tokens, and the text 8"):
+        states(model, edge_types=TYPES[:, :5, :5])
+    with pytest.raises(ModelError, match="no graph"):
+        states(model, owners=OWNERS)
+    with pytest.raises(ModelError, match="no graph"):
+        states(model.train())
+
+
+def test_a_saved_model_never_loses_gift_in_silence(tmp_path):
+    model = load(tmp_path / "plain")
+    expected = states(model)
+    add_gift(model).phi.data.fill_(-300)
+    model.save_pretrained(tmp_path / "gift")
+    with pytest.raises(ModelError, match="holds no GIFT model"):
+        load_gift(tmp_path / "plain")
+    reloaded = transformers.AutoModel.from_pretrained(tmp_path / "gift")
+    with pytest.raises(ModelError, match="load_gift"):
+        states(reloaded, edge_types=TYPES)
+    with pytest.warns(UserWarning, match="load_gift"):
+        add_gift(reloaded).load_state_dict(model.graph_weights.state_dict())
+    torch.testing.assert_close(states(reloaded, edge_types=TYPES), states(model, edge_types=TYPES))
+    plain = transformers.AutoModel.from_pretrained(tmp_path / "gift", attn_implementation="sdpa")
+    torch.testing.assert_close(states(plain), expected)
+
+
+def test_the_weights_come_back_exactly_under_another_head_and_in_bf16(tmp_path):
+    model = load(tmp_path)
+    add_gift(model, ablation="no-self").phi.data += torch.tensor([1e-4, 2e-4, 3e-4, 4e-4])
+    model.save_pretrained(tmp_path)
+    head = transformers.BertForTokenClassification
+    loaded = load_gift(tmp_path, head, dtype=torch.bfloat16)
+    assert loaded(**INPUTS, edge_types=TYPES).logits.dtype == torch.bfloat16
+    loaded.save_pretrained(tmp_path / "again")
+    for other in (loaded, load_gift(tmp_path / "again"), pickle.loads(pickle.dumps(loaded))):
+        assert isinstance(other, head)
+        assert torch.equal(other.graph_weights.by_layer(), model.graph_weights.by_layer())
+
+
+def test_a_baseline_built_from_the_same_config_stays_plain(tmp_path):
+    baseline = load(tmp_path)
+    expected = states(baseline)
+    add_gift(transformers.BertModel(baseline.config))
+    torch.testing.assert_close(states(baseline), expected)

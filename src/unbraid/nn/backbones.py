@@ -18,6 +18,7 @@ from unbraid.models import hub
 from unbraid.models.config import TokenConfig
 from unbraid.models.folder import CONFIG
 from unbraid.nn.encoder import Encoder
+from unbraid.nn.gift_plugin import CONFIG_KEYS
 from unbraid.nn.precision import lowered
 from unbraid.nn.token_encoder import TokenEncoder
 
@@ -93,7 +94,8 @@ def save_backbone(encoder: Encoder, folder: Path) -> tuple[list[str], dict[str, 
         files = sorted(path.name for path in Path(scratch).iterdir() if path.name != CONFIG)
         for name in files:
             Path(scratch, name).replace(folder / name)
-        return files, json.loads(Path(scratch, CONFIG).read_bytes())
+        config = json.loads(Path(scratch, CONFIG).read_bytes())
+    return files, {key: value for key, value in config.items() if key not in CONFIG_KEYS}
 
 
 class _MlmHead(nn.Sequential):
