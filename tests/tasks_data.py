@@ -30,8 +30,8 @@ def molweni_dialogue(rng):
     }
 
 
-def write_molweni(folder):
-    for seed, (split, size) in enumerate({"train": 60, "valid": 10, "test": 10}.items()):
+def write_molweni(folder, train=60):
+    for seed, (split, size) in enumerate({"train": train, "valid": 10, "test": 10}.items()):
         rng = random.Random(seed)
         content = {"data": {"dialogues": [molweni_dialogue(rng) for _ in range(size)]}}
         (folder / f"{split}.json").write_text(json.dumps(content))
