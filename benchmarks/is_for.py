@@ -1,9 +1,9 @@
 """Score `is_for`, live, beside the linker alone and the best simple rule.
 
-python benchmarks/is_for.py LINKS [--models fast accurate] [--split test]
+python benchmarks/is_for.py data/modern [--models fast accurate] [--dev]
 
-LINKS is a folder with dev.jsonl.gz and test.jsonl.gz. Each stretch's busiest speaker stands for the
-bot, and the platform's replies are hidden. The rule's time limit is chosen on dev.
+It scores the communities of `unseen` and the test scripts. Each stretch's busiest speaker stands
+for the bot, and the platform's replies are hidden. The rule's time limit is chosen on dev data.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from workload import header, row
 from unbraid import Message, Threader
 from unbraid.chat.mentions import Roster
 from unbraid.metrics import calibration_error, positive_f1
+from unbraid.models.folder import SHIPPED
 
 sys.path.append(str(Path(__file__).parents[1] / "recipes"))
 from bot_chats import SCRIPTS, Chat, scripts, stretches
@@ -91,13 +92,14 @@ def written(split: str) -> list[Chat]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("links", type=Path)
-    parser.add_argument("--models", nargs="+", default=["fast", "accurate"])
-    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument("modern", type=Path)
+    parser.add_argument("--models", nargs="+", default=SHIPPED)
+    parser.add_argument("--dev", action="store_true", help="Score the dev data instead.")
     options = parser.parse_args()
-    real = [[*stretches(options.links / f"{split}.jsonl.gz")] for split in (options.split, "dev")]
+    folder, split = ("links", "dev") if options.dev else ("unseen", "test")
+    real = [[*stretches(options.modern / name / "dev.jsonl.gz")] for name in (folder, "links")]
     compare("Communities", *real, options.models)
-    compare("Bot scripts", written(options.split), written("dev"), options.models)
+    compare("Bot scripts", written(split), written("dev"), options.models)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 from workload import EXAMPLE, describe_machine, header, lines, row, run
 
 import unbraid
+from unbraid.models.folder import SHIPPED
 
 # Enough to fill the window, so that every timed push costs what it does in a busy channel.
 _WARM_UP = 200
@@ -32,7 +33,7 @@ def main() -> None:
     describe_machine()
 
     header("A push", "Wall time", "CPU time")
-    for model in ("fast", "accurate"):
+    for model in SHIPPED:
         live = unbraid.Threader.from_pretrained(model).live(speakers={"U9": "helper"})
         walls, cpus = [], []
         for number, line in enumerate(lines(_WARM_UP + options.messages, options.export)):

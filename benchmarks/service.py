@@ -16,6 +16,8 @@ from pathlib import Path
 
 from workload import COMMAND, cpu_clock, describe_machine, header, lines, row
 
+from unbraid.models.folder import SHIPPED
+
 # Enough to fill a window, so that a timed push costs what it does in a busy channel.
 _WARM_UP = 140
 
@@ -23,7 +25,7 @@ _WARM_UP = 140
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("export", nargs="?", type=Path, help="Take the lines from this chat.")
-    parser.add_argument("--model", nargs="+", default=["fast", "accurate"])
+    parser.add_argument("--model", nargs="+", default=SHIPPED)
     parser.add_argument("--rate", type=float, default=50, help="Messages offered a second.")
     parser.add_argument("--messages", type=int, default=1_000)
     parser.add_argument("--channels", type=int, default=10)

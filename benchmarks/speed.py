@@ -22,6 +22,7 @@ from workload import EXAMPLE, Run, describe_machine, header, row, run
 
 import unbraid
 from unbraid import Message
+from unbraid.models.folder import SHIPPED
 
 ONE, REUSED = "One channel", "`--reuse` after 5% more"
 #: Each gives a message's channel, from its position.
@@ -77,9 +78,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("export", type=Path)
     parser.add_argument("--beside", type=Path, metavar="SRC")
-    parser.add_argument("--model", nargs="+", default=["fast", "accurate"])
+    parser.add_argument("--model", nargs="+", default=SHIPPED)
     parser.add_argument("--messages", nargs="+", type=int, default=[300, 3_000, 20_000])
-    parser.add_argument("--best-messages", type=int, default=5_000, help="The most for `best`.")
+    parser.add_argument("--best-messages", type=int, default=3_000, help="The most for `best`.")
     parser.add_argument("--shape", nargs="+", choices=SHAPES, default=SHAPES)
     options = parser.parse_args()
     logging.disable(logging.WARNING)
