@@ -7,7 +7,6 @@ LINKS is a folder with train.jsonl.gz and dev.jsonl.gz, in which messages have l
 
 import argparse
 import random
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -22,7 +21,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, dropout
 from unbraid import Message, Threader
 from unbraid.chat.mentions import Roster
 from unbraid.live.is_for import WEIGHTS, probabilities
-from unbraid.live.is_for_cues import CUES, N_RECENT, Described, describe
+from unbraid.live.is_for_cues import CUES, Described, describe
 from unbraid.live.naming import registered
 from unbraid.metrics import calibration_error, positive_f1
 
@@ -43,7 +42,7 @@ class Examples:
         heard = (m for number, chat in enumerate(chats) for m in _as_heard(chat, str(number)))
         linked = threader.link(heard, lookahead=0)
         for chat in chats:
-            roster, recent, speakers = Roster(), deque(maxlen=N_RECENT), registered(chat.speakers)
+            roster, recent, speakers = Roster(), [], registered(chat.speakers)
             for joining in islice(linked, len(speakers)):
                 roster.meet(joining)
             for said, answer, message in zip(chat.messages, chat.answers, linked, strict=False):
