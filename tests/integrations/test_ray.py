@@ -76,6 +76,13 @@ def test_what_orders_a_channel():
     assert ordered(time=[dt.datetime(2026, 1, 1)] * 3, id=["a-10", "a-9", "a"]) == [2, 1, 0]
     assert ordered(time=["00:01", "23:59"], id=[1, 0]) == [1, 0]
     assert ordered("n", time=times, n=[-1.5, 10.0, 2.0]) == [0, 2, 1]
+    assert ordered(time=["02/13/2026 10:00", "02/01/2026 10:00"]) == [1, 0]
+
+
+def test_a_repeated_row_is_one_message_if_it_has_an_id():
+    times, texts = [dt.datetime(2026, 1, 1)] * 4, ["0", "1", "0", "0"]
+    assert sorted(ordered(time=times, text=texts, id=["a", "a", "a", "b"])) == [0, 0, 1]
+    assert len(ordered(time=times, text=texts)) == 4
 
 
 @pytest.mark.parametrize(
@@ -84,6 +91,7 @@ def test_what_orders_a_channel():
         ({"kind": ["message"]}, "no date and no id"),
         ({"time": ["2026-01-01T10:00", None], "id": [1, 2]}, "only some of its records"),
         ({"time": ["soon"]}, r"the row that begins \['a', '0', 'soon'\]: cannot read the time"),
+        ({"time": ["01/02/2026 10:00", "01/03/2026 10:00"]}, "order of day and month"),
         ({"order_by": "n", "id": [1]}, "no column 'n'"),
         ({"order_by": "n", "n": [1, None]}, "its n is missing"),
     ],

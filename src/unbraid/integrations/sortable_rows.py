@@ -10,6 +10,7 @@ import io
 import pickle
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from itertools import islice
 from pathlib import PurePath
 from typing import Any
@@ -20,7 +21,6 @@ import pyarrow.compute as pc
 from unbraid.chat.identity import DEFAULT_CHANNEL
 from unbraid.chat.message import RECORD_FIELDS, Message
 from unbraid.errors import InputError
-from unbraid.integrations.packing import as_tuple, from_tuples
 from unbraid.readers.formats.parquet import as_json
 from unbraid.readers.options import Options
 from unbraid.readers.parsing.rows import RowReader
@@ -31,6 +31,7 @@ from unbraid.writers.escapes import encodable, to_json
 KEY = "key"
 
 _HASH_LENGTH = 32
+_FIELDS = [field.name for field in fields(Message)]
 _DIGITS = re.compile(r"0*(\d+)", re.ASCII)
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _SCHEMA = pa.schema([(KEY, pa.string()), ("message", pa.large_binary())])
@@ -45,8 +46,9 @@ def encode(batch: pa.Table, options: Options, order_by: str | None) -> pa.Table:
     """Read the rows as those of a Parquet file are read. A broken one raises `InputError`."""
     if order_by is not None and order_by not in batch.column_names:
         raise InputError(f"order_by: there is no column {order_by!r}")
-    rows = batch.to_pylist()
-    messages = RowReader(_SOURCE, Reading(options)).messages((_name(r), as_json(r)) for r in rows)
+    rows, reading = batch.to_pylist(), Reading(options)
+    reading.is_sample = True
+    messages = RowReader(_SOURCE, reading).messages((_name(r), as_json(r)) for r in rows)
     keys, packed = [], []
     for row, message in zip(rows, messages, strict=True):
         place = message.time if order_by is None else row[order_by]
@@ -59,7 +61,7 @@ def encode(batch: pa.Table, options: Options, order_by: str | None) -> pa.Table:
         content = _hash(ascii((message.speaker_id, message.text, message.reply_to)))
         order = f"{_sortable(place)} {_natural(message.id or '')} {content}"
         keys.append(_hash(message.channel or DEFAULT_CHANNEL) + order)
-        packed.append(pickle.dumps(as_tuple(message)))
+        packed.append(pickle.dumps([getattr(message, name) for name in _FIELDS]))
     return pa.table([keys, packed], schema=_SCHEMA)
 
 
@@ -73,18 +75,22 @@ def channel_runs(block: pa.Table) -> tuple[list[str], list[int]]:
 
 
 def decode(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
-    """Yield the messages of sorted rows, unless a channel's order means nothing."""
-    channel = kind = ""
+    """Yield the messages of sorted rows, unless a channel's order means nothing.
+
+    Rows with the same id, place and content, as overlapping exports have, are one message.
+    """
+    channel = kind = last = ""
     for batch in batches:
-        messages = from_tuples([*map(pickle.loads, batch["message"].to_pylist())])
-        for key, message in zip(batch[KEY].to_pylist(), messages, strict=True):
+        for key, packed in zip(batch[KEY].to_pylist(), batch["message"].to_pylist(), strict=True):
+            message = Message(**dict(zip(_FIELDS, pickle.loads(packed), strict=True)))
             if key[:_HASH_LENGTH] == channel and key[_HASH_LENGTH] != kind:
                 raise InputError(
                     f"channel {message.channel!r} cannot be put in order, since only some of its "
                     "records have a date and time: give order_by"
                 )
-            channel, kind = key[:_HASH_LENGTH], key[_HASH_LENGTH]
-            yield message
+            if key != last or message.id is None:
+                yield message
+            channel, kind, last = key[:_HASH_LENGTH], key[_HASH_LENGTH], key
 
 
 def records(messages: Sequence[Message]) -> pa.Table:

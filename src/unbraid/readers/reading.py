@@ -36,6 +36,7 @@ class Reading:
         channel: Returns the unique name for (name, identity).
         exported_at: When a file says that it was made, in epoch seconds.
         is_live, can_reread: Whether more may come, and whether what has come can be read again.
+        is_sample: Whether these are just some of the rows, in any order, so a guess may not hold.
         place: Where the record that `convert` is at lies in its file.
     """
 
@@ -49,6 +50,7 @@ class Reading:
         self.faults = 0
         self.first_fault: str | None = None
         self.quiet, self.is_live, self.can_reread = quiet, False, True
+        self.is_sample = False
         self._warned: dict[str, set[str]] = {}
         self._made: dict[str, Any] = {}
         self._bytes_read: dict[File, int] = {}

@@ -126,7 +126,8 @@ class Dates:
             rivals.discard("ymd")
         if best != "ymd" and not differing:
             rivals &= {"ymd"}
-        if self._reading.is_live and any(travel[order] == travel[best] for order in rivals):
+        is_tied = any(travel[order] == travel[best] for order in rivals)
+        if (self._reading.is_live and is_tied) or (self._reading.is_sample and rivals):
             raise InputError(
                 f"{self._file.label}: the order of day and month in {example!r:.60} is not clear; "
                 f"name it with --date-order {' or '.join(sorted({best, *rivals}))}"
