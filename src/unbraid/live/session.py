@@ -196,9 +196,9 @@ class LiveThreader(AbstractContextManager["LiveThreader"]):
         """Return a scope's window, and set the longest idle one aside if there are too many."""
         assert self._touched is not None
         self._touched.add(name)
-        window = self._windows[name] = self._windows.pop(name, None) or LiveWindow(
-            name, self._store, self._model, self._options, self.speakers
-        )
+        if (window := self._windows.pop(name, None)) is None:
+            window = LiveWindow(name, self._store, self._model, self._options, self.speakers)
+        self._windows[name] = window
         if len(self._windows) > self.max_channels:
             idle = self._windows.pop(next(iter(self._windows)))
             if idle.n_unsaved:

@@ -75,7 +75,8 @@ class LiveWindow:
         message.time = late_at or time
         (slot,) = self._link([message], resolver)
         message.time, position = time, position if habits.n_messages > position else -1
-        entry.step = Step(position, label, slot.result or (), late_at and late_at.isoformat())
+        read_at = late_at.isoformat() if late_at else None
+        entry.step = Step(position, label, slot.result or (), read_at)
         self.recent.append(replace(entry, message=replace(message)))
 
     def before(self, serial: int) -> list[Entry]:
@@ -167,7 +168,7 @@ class LiveWindow:
         if snapshot["model"] == self._model.config.checksums:
             return
         cues = snapshot.get("message_cues", FeatureConfig().message_cues)
-        channel.change_model(self._model, cues)
+        channel.change_model(self._model.config, cues)
         if len(table := channel.table):
             known = {position: e.message.text for e, position in self._standing(serial + 1)}
             texts = [known.get(position, "") for position in table.position.tolist()]

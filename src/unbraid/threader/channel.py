@@ -19,7 +19,6 @@ from unbraid.features.history import ChannelHistory
 from unbraid.features.rows import MessageRows
 from unbraid.features.table import Array
 from unbraid.models.config import ModelConfig
-from unbraid.models.runner import Model
 from unbraid.threader.passes import Drafted, ScoredPairs, Window
 from unbraid.threader.resolver import LinkedMessage
 
@@ -107,24 +106,23 @@ class Channel:
             self.waiting, self.scored = self.scored[-count:], self.scored[:-count]
             self.n_unseen = count
 
-    def change_model(self, model: Model, earlier_cues: Sequence[str]) -> None:
+    def change_model(self, config: ModelConfig, earlier_cues: Sequence[str]) -> None:
         """Fit a channel that was saved with another model to this one.
 
-        Speakers, words, threads and the cues that both have carry over. The texts are gone, so
-        each row gets the vector of an empty one, and the draft graph has no links.
+        Speakers, words, threads and the cues that both have carry over, and the draft graph has no
+        links. The caller must encode the rows' texts again.
 
         Args:
             earlier_cues: The other model's `message_cues`.
         """
-        features = model.config.features
+        features = config.features
         self._forget(len(self.table) - len(self.linked))
         if not (size := len(self.table)):
             return
         earlier = dict(zip(earlier_cues, self.table.cues.T, strict=True))
         columns = [earlier.get(name, np.zeros(size, np.float32)) for name in features.message_cues]
-        self.table = self.table.with_text(model.encode([""] * size, [""] * size))
         self.table.cues, self.scored = np.stack(columns, 1), ScoredPairs.empty()
-        self.graph = DraftGraph.unlinked(size if model.config.refine else 0, features.window)
+        self.graph = DraftGraph.unlinked(size if config.refine else 0, features.window)
 
     def _forget(self, count: int) -> None:
         if count > 0:
