@@ -24,6 +24,7 @@ from unbraid.live.is_for import WEIGHTS, probabilities
 from unbraid.live.is_for_cues import CUES, Described, describe
 from unbraid.live.naming import registered
 from unbraid.metrics import calibration_error, positive_f1
+from unbraid.models.folder import SHIPPED
 
 N_PLAYS, SCRIPT_WEIGHT = 24, 2.0
 PROJECTED, HIDDEN = 6, 48
@@ -45,9 +46,8 @@ class Examples:
             roster, recent, speakers = Roster(), [], registered(chat.speakers)
             for joining in islice(linked, len(speakers)):
                 roster.meet(joining)
-            for said, answer, message in zip(chat.messages, chat.answers, linked, strict=False):
-                roster.hear(message.text, roster.meet(message))
-                message.text = said.text
+            for answer, message in zip(chat.answers, linked, strict=False):
+                roster.read(message)
                 if answer is not None and (found := describe(message, recent, roster, speakers)):
                     self.rows += [
                         (cues, vectors, called, who in answer, weight)
@@ -62,14 +62,11 @@ class Examples:
 
 
 def _as_heard(chat: Chat, channel: str) -> Iterator[Message]:
-    """Yield what a live linker hears: its bots are known from the start, and tags are names."""
-    roster = Roster()
+    """Yield what a live linker hears: its bots are known from the start."""
     for who, name in chat.speakers.items():
-        joining = Message(name, "", channel=channel, id=f"+{who}", speaker_id=who, kind="system")
-        roster.meet(joining)
-        yield joining
+        yield Message(name, "", channel=channel, id=f"+{who}", speaker_id=who, kind="system")
     for message in chat.messages:
-        yield replace(message, channel=channel, text=roster.spell_out_tags(message.text)[0])
+        yield replace(message, channel=channel)
 
 
 def played(split: str, times: int) -> Iterator[Chat]:
@@ -85,7 +82,7 @@ def fit(examples: Examples) -> dict[str, np.ndarray]:
     # In archives, a stranger's tag is often just another name of the person who is answered. A bot
     # knows its own names, so it must not learn from those.
     aliased = cue["stranger_leads"] & ~cue["named"] & ~cue["given_reply"] & truth
-    # Where the message opens with their tag, the network is never asked.
+    # Where the message opens or closes with their tag, the network is never asked.
     cues, vectors, truth, weights = (
         torch.tensor(column[~found.called & ~aliased], dtype=torch.float32)
         for column in (found.cues, found.vectors, truth, weights)
@@ -156,7 +153,7 @@ def gather(links: Path, threaders: list[Threader]) -> tuple[Examples, Examples, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("links", type=Path)
-    parser.add_argument("--models", nargs="+", default=["fast", "accurate"])
+    parser.add_argument("--models", nargs="+", default=SHIPPED)
     options = parser.parse_args()
     train, dev, dev_scripts = gather(
         options.links, [*map(Threader.from_pretrained, options.models)]
