@@ -71,6 +71,14 @@ def test_a_split_of_the_platforms_thread_is_one_correction(show, save):
     assert [message.id for message in linked if message.meta] == ["2"]
 
 
+def test_a_root_can_lose_the_parent_that_it_was_guessed_to_have_in_another_thread(show, save):
+    messages = [said(0, "ana", "kiln"), said(1, "bob", "lunch", 0, 1, confidence=0.9999)]
+    page = show(messages, address="#message=1")
+    assert "replies to ana (0) · 99% confidence" in page.text_content("#details")
+    page.click("#split")
+    assert [each.reply_to for each in Corrections(save()).applied(messages)] == [None, None]
+
+
 def test_corrections_are_listed_and_undone_in_a_page_that_was_written_with_them(show, save):
     page = show(chat(), address="#message=3")
     press(page, "x")

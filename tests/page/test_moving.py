@@ -200,9 +200,12 @@ def test_the_overview_compares_channels_and_leads_to_open_and_repeated_questions
     assert page.locator(".tile").all_text_contents()[:2] == ["1thread", "1question"]
 
 
-def test_the_overview_says_when_questions_were_not_compared(show):
-    page = show(questions(), address="#view=overview")
-    assert page.text_content("#repeated").startswith("Not looked for.")
+def test_the_shipped_model_finds_a_repeated_question(show, monkeypatch):
+    monkeypatch.undo()
+    asked = "How do I reset my password?"
+    lines = {"ana": asked, "bob": "Which glaze is safe for food?", "cy": asked}
+    page = show(map(said, range(3), lines, lines.values()), address="#view=overview")
+    assert page.locator("#repeated bdi").all_text_contents() == [asked]
 
 
 def test_print_and_copy_give_the_whole_thread(show):

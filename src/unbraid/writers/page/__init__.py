@@ -136,7 +136,7 @@ def _question_row(question: Question, group: int | None) -> list[object]:
     """Return the values that `loadQuestions` in questions.js unpacks."""
     place = [question.channel or DEFAULT_CHANNEL, question.id]
     outcome = [question.status, question.answer_id, question.first_response_seconds]
-    return [*place, *outcome, group, int(question.vector is not None)]
+    return [*place, *outcome, group]
 
 
 def _element(kind: str, rows: list[list[object]]) -> str:

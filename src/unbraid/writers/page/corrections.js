@@ -3,7 +3,7 @@
 let picking = null; // While a parent is being chosen: the message, and the state and place to return to.
 
 const canCorrect = (message) => Boolean(message) && message.id !== null && !message.system;
-const canSplit = (message) => canCorrect(message) && Boolean(message.link.follows);
+const canSplit = (message) => canCorrect(message) && Boolean(message.link.follows ?? message.link.parent);
 const canAnswer = (message, parent) => (
   canCorrect(parent) && parent.channel === message.channel && parent.position < message.position
 );

@@ -22,8 +22,8 @@ function button(label, act) {
   return node;
 }
 
-function fill(id, rows, none = "None here.") {
-  byId(id).replaceChildren(...(rows.length ? rows : [element("li", "none", none)]));
+function fill(id, rows) {
+  byId(id).replaceChildren(...(rows.length ? rows : [element("li", "none", "None here.")]));
 }
 
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));

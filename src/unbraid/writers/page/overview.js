@@ -2,7 +2,6 @@
 
 const N_LISTED = 8;
 const ALL_OPEN = { status: "unanswered", sort: "unanswered" };
-const NOT_COMPARED = "Not looked for. To find them, write the page with unbraid threads --model accurate.";
 
 function drawOverview() {
   const questions = wantedQuestions(chat, state);
@@ -21,8 +20,7 @@ function drawOverview() {
   drawChannels();
   fill("waits", questions.some(waitBand) ? waitRows(questions) : []);
   fill("helpers", helperRows(questions.filter(helperOf)));
-  const uncompared = questions.length > 0 && !chat.found.some(({ compared }) => compared);
-  fill("repeated", repeatedRows(questions), uncompared ? NOT_COMPARED : undefined);
+  fill("repeated", repeatedRows(questions));
   const unanswered = sorted(questions.filter(isOpen), "unanswered");
   fill("open", unanswered.slice(0, N_LISTED).map(openRow));
   const all = unanswered.length ? linkTo(ALL_OPEN, "", `See ${plural(unanswered.length, "open question")} by age`) : "";

@@ -2,10 +2,10 @@
 
 function loadQuestions(channels) {
   const groups = new Map();
-  return [...readRows("questions")].flatMap(([place, id, status, answerId, wait, key, compared]) => {
+  return [...readRows("questions")].flatMap(([place, id, status, answerId, wait, key]) => {
     const { ids } = channels.get(place);
     const group = key === null ? null : ensure(groups, key, () => ({ key: String(key), opening: ids.get(id) }));
-    return ids.has(id) ? { opening: ids.get(id), status, answer: ids.get(answerId), wait, group, compared } : [];
+    return ids.has(id) ? { opening: ids.get(id), status, answer: ids.get(answerId), wait, group } : [];
   }).sort((a, b) => a.opening.index - b.opening.index);
 }
 

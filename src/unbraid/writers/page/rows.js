@@ -109,7 +109,7 @@ function describe(message) {
     speaker.tag && `by ${speaker.key}`,
     message.time?.replace("T", " "),
     replyTo !== null ? `replies to ${target}` : starts ? "starts a thread" : "no known parent",
-    source || (confidence !== null && `${percent(confidence)} confidence`),
+    source || (confidence !== null && `${percent(Math.min(confidence, 0.99))} confidence`),
     !correction && addressee && `addressed to ${addressee}`,
     question?.answer && `${question.status} by ${nameOf(question.answer)}`,
   ].filter(Boolean).map((part) => excerpt(part, 100)).join(" · ");
