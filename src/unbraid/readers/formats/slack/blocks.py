@@ -93,7 +93,7 @@ def _block(block: Record) -> str:
         return _escaped(as_text(block.get("text"), block.get("value")))
     if kind == "actions":
         return ""
-    parts = []
+    parts: list[str] = []
     # Slack keeps adding kinds of block, so words are looked for in all that is not a control.
     for name, value in block.items():
         if name == "rows":
