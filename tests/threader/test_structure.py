@@ -9,7 +9,7 @@ import unbraid
 from unbraid import Message
 from unbraid.chat.identity import without_links
 from unbraid.metrics import one_to_one
-from unbraid.threader.given import ROOM_SIZE
+from unbraid.threader.given import CHATTER_SIZE, ROOM_SIZE
 
 
 def as_post(messages):
@@ -55,13 +55,24 @@ def test_a_room_is_untangled_as_a_channel_is(fast):
     chat = busy(500)
     chat[-1] = replace(chat[-1], reply_to="m3")
     room, channel = list(fast.link(as_post(chat))), list(fast.link(chat))
-    assert {m.thread for m in room[:ROOM_SIZE]} == {"m0"}
-    later = slice(2 * ROOM_SIZE, -1)
+    assert {m.thread for m in room[:CHATTER_SIZE]} == {"m0"}
+    later = slice(3 * CHATTER_SIZE, -1)
     assert len({m.thread for m in room[later]}) > 10
     assert one_to_one([m.thread for m in room[later]], [m.thread for m in channel[later]]) > 90
     assert {m.thread_source for m in room[later]} == {"inferred"}
     assert {m.meta["topic"] for m in room} == {"Help"}
     assert (room[-1].reply_to, room[-1].confidence, room[-1].thread) == ("m3", 1, "m0")
+
+
+@pytest.mark.parametrize(
+    ("n_people", "repeats", "whole"),
+    [(8, 1, CHATTER_SIZE), (8, 9, ROOM_SIZE), (3, 1, ROOM_SIZE), (120, 1, ROOM_SIZE)],
+    ids=["chatter", "long lines", "few people", "nobody comes back"],
+)
+def test_only_chatter_is_a_room_early(fast, n_people, repeats, whole):
+    lines = [(f"user{n % n_people}", f"who has {n} screws? " * repeats, None) for n in range(120)]
+    sources = [m.thread_source for m in fast.link(as_post(slack(*lines)))]
+    assert sources == ["given"] * whole + ["inferred"] * (120 - whole)
 
 
 @pytest.mark.parametrize("options", [{"infer": False}, {"single_thread": True}])
@@ -78,15 +89,15 @@ def test_a_long_thread_that_is_no_topic_stays_whole(fast):
 def test_a_post_that_grows_keeps_its_links(fast, tmp_path):
     post, notes = as_post(busy(320)), tmp_path / "notes"
     whole = links(fast.link(post))
-    for size in (ROOM_SIZE - 10, 250, 320):
+    for size in (CHATTER_SIZE - 5, 250, 320):
         assert links(fast.link(post[:size], reuse=notes)) == whole[:size]
 
 
 def test_a_room_is_the_same_live_and_after_a_restart(fast, tmp_path):
-    post, live = as_post(busy(ROOM_SIZE + 40)), fast.live()
-    linked = list(map(live.push, post[:70]))
+    post, live = as_post(busy(CHATTER_SIZE + 40)), fast.live()
+    linked = list(map(live.push, post[:20]))
     live.save(tmp_path / "state")
-    linked += map(fast.live(state=tmp_path / "state").push, post[70:])
+    linked += map(fast.live(state=tmp_path / "state").push, post[20:])
     assert links(linked) == links(fast.link(post))
 
 

@@ -6,15 +6,19 @@
   model sees it as a channel. It is held together until it has become a **room**.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 from unbraid.chat import Message
 from unbraid.chat.identity import given_thread, key
-from unbraid.chat.store import Store
+from unbraid.chat.store import DiskCache, Store
 
 #: A post is a room after this many messages. Nine in ten Slack threads of 50 to 200 are shorter.
-#: Size alone decides: a casual room opens much as a long thread does, with a few people in a hurry.
 ROOM_SIZE = 100
+#: It is one sooner if it is chatter: five or more people, who come back, write short lines.
+CHATTER_SIZE = 25
+_CROWD, _SHORT_LINE, _LONGEST_COUNTED = 5, 85, 200
 
 
 def is_post(message: Message) -> bool:
@@ -39,12 +43,28 @@ class GivenThread(NamedTuple):
         latest: The id of its latest message.
         size: How many messages it has had. Live state of earlier formats did not count them.
         joined: Whether it goes on from an earlier thread, by an inferred link.
+        speakers, characters: Who has spoken in a post, and how much, until it `is_room`.
     """
 
     name: str | None
     latest: str | None
     size: int = 2
     joined: bool = False
+    speakers: Sequence[str] = ()
+    characters: int = 0
+    is_room: bool = False
+
+    def grown(self, message: Message) -> Self:
+        """Return the thread with this message as its latest."""
+        thread = self._replace(latest=message.id, size=(size := self.size + 1))
+        if self.is_room or not is_post(message):
+            return thread
+        speakers = sorted({*self.speakers, message.speaker_id or ""})
+        characters = self.characters + min(len(message.text), _LONGEST_COUNTED)
+        is_chatter = _CROWD <= len(speakers) <= size / 2 and characters < _SHORT_LINE * size
+        if size >= (CHATTER_SIZE if is_chatter else ROOM_SIZE):
+            return thread._replace(speakers=(), is_room=True)
+        return thread._replace(speakers=speakers, characters=characters)
 
 
 class GivenThreads:
@@ -59,10 +79,21 @@ class GivenThreads:
 
     def add(self, message: Message, label: str, thread: GivenThread) -> None:
         """Note that the message is the thread's latest."""
-        grown = thread._replace(latest=message.id, size=thread.size + 1)
-        self._store[f"thread {key(message.channel, label)}"] = tuple(grown)
+        self._store[f"thread {key(message.channel, label)}"] = tuple(thread.grown(message))
         self._store[f"taken {key(message.channel, thread.name)}"] = True
 
     def is_taken(self, channel: str | None, name: str | None) -> bool:
         """Tell whether an output thread holds a given one. Two of those never merge."""
         return bool(self._store.get(f"taken {key(channel, name)}"))
+
+
+def without_rooms(messages: Iterable[Message]) -> Iterator[Message]:
+    """Yield identified messages, with no thread for those whose post has become a room."""
+    threads = GivenThreads(DiskCache())
+    for message in messages:
+        if message.thread is not None and is_post(message):
+            thread = threads.get(message.channel, message.thread) or GivenThread(None, None, 0)
+            threads.add(message, message.thread, thread)
+            if thread.is_room:
+                message = replace(message, thread=None, thread_source=None)
+        yield message

@@ -10,7 +10,7 @@ from unbraid.chat.identity import key
 from unbraid.chat.mentions import Speaker
 from unbraid.chat.store import Store
 from unbraid.models.config import Decoding
-from unbraid.threader.given import ROOM_SIZE, GivenThread, GivenThreads, is_post
+from unbraid.threader.given import GivenThread, GivenThreads, is_post
 from unbraid.threader.options import LinkOptions
 
 _FAINT = 1e-3
@@ -113,7 +113,7 @@ class Resolver:
         if thread is None and label != message.id:
             return label, self._thread_under(label, message.channel)
         may_split = limits.infer and not limits.single_thread and is_post(message)
-        if thread and thread.size >= ROOM_SIZE and may_split:
+        if thread and thread.is_room and may_split:
             self._threads.add(message, label, thread)  # Live state drops what is not written to.
             return None, None
         return label, thread
