@@ -5,17 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from chats import FILLER, NAMES
+from chats import FILLER, NAMES, braided
 
 from unbraid import Message, Threader
 from unbraid.adapting import AdaptRecipe, adapt
 from unbraid.datasets.chat import label_channels
 from unbraid.errors import TrainingError
 from unbraid.evaluation import evaluate_links
-from unbraid.models.folder import locate
+from unbraid.models.folder import locate, read_config
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.tasks.links import Stage
+from unbraid.threader.given import CHATTER_SIZE
+from unbraid.trainers.adapting import run
 from unbraid.trainers.adapting.bias import estimate_bias
+from unbraid.trainers.adapting.evidence import find_evidence
 
 
 def forum(count, known, seed=0):
@@ -68,6 +71,34 @@ def test_a_language_models_labels_teach_and_do_not_count_as_recorded_replies(tmp
     assert result.adapted
     assert accuracy(tmp_path) > accuracy("fast") + 25
     assert result.biases["known"] == (0, IMPOSSIBLE)
+
+
+@pytest.fixture
+def known_lags(monkeypatch):
+    """Return a function that gives the lags that each labelled row may have. 0 starts a thread."""
+    monkeypatch.setattr(run, "FEWEST_MESSAGES", 1)
+
+    def find(chat, single_thread=False):
+        channels, config = run._channels(chat, single_thread), read_config(locate("fast"))
+        evidence = find_evidence(channels, config, single_thread=single_thread, seed=0)
+        lags, gold = evidence.examples.pairs.lags, evidence.examples.labels.gold
+        return {row: lags[row][gold[row]].tolist() for row in evidence.known.nonzero()[0].tolist()}
+
+    return find
+
+
+@pytest.mark.parametrize(("thread", "of_first"), [("101", {}), ("keys", {1: [0]})])
+def test_a_threads_root_is_no_example_of_a_start(known_lags, thread, of_first):
+    threads = None, thread, None, thread
+    chat = [Message(NAMES[n], "hello", id=100 + n, thread=each) for n, each in enumerate(threads)]
+    assert known_lags(chat) == of_first | {3: [2]}
+
+
+@pytest.mark.parametrize(("single_thread", "whole"), [(False, CHATTER_SIZE), (True, 60)])
+def test_a_room_is_not_taken_for_one_thread(known_lags, single_thread, whole):
+    post = {"reply_to": None, "reply_source": None, "thread": "post", "meta": {"topic": "Help"}}
+    chat = [replace(message, **post) for message in braided(60)]
+    assert list(known_lags(chat, single_thread)) == list(range(1, whole))
 
 
 def test_with_nothing_to_measure_the_starting_weights_stay(tmp_path):

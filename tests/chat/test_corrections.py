@@ -255,4 +255,4 @@ def test_adapt_learns_from_what_the_reader_did_and_nothing_else(save, tmp_path, 
         for row in evidence[0].known.nonzero()[0].tolist()
     }
     # A label is how many messages back the parent is, and 0 starts a thread.
-    assert labels == {3: [2], 8: [0]} | ({} if flags else {6: [0], 7: [1]})
+    assert labels == {3: [2], 8: [0]} | ({} if flags else {7: [1]})

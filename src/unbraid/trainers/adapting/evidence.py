@@ -69,11 +69,24 @@ def find_evidence(
 
     allowed, given = lags != NO_CANDIDATE, examples.labels.gold
     allowed[:, 0] = (examples.rows.position == 0) | (not single_thread)
-    known = given.any(1) & (examples.rows.position > 0)
-    examples.labels = Labels(allowed, np.where(known[:, None], given, named), examples.labels.kin)
+    is_root = np.array([flag for channel in channels for flag in _roots(channel)])
+    known = given.any(1) & (examples.rows.position > 0) & ~is_root
+    kin = examples.labels.kin & ~is_root[:, None]
+    examples.labels = Labels(allowed, np.where(known[:, None], given, named), kin)
     aside = np.where(known, _fold(rows) < 1, _fold(rows) < _HIDDEN_FOLDS)
     complete = np.array([flag for channel in channels for flag in _in_read_stretch(channel)])
     return Evidence(examples, known, named.any(1) & ~known, complete, aside)
+
+
+def _roots(channel: LabelledChannel) -> Iterator[bool]:
+    """Tell of each spoken message whether it got a thread of its own, and has no known parent.
+
+    The platform does not say what such a message answers, so it is no example of a thread start.
+    """
+    for position, message in enumerate(channel.messages):
+        if message.kind != "system":
+            opens = channel.threads.get(position) == position and position not in channel.parents
+            yield opens and "thread_label" not in message.meta
 
 
 def _in_read_stretch(channel: LabelledChannel) -> Iterator[bool]:

@@ -21,6 +21,7 @@ from unbraid.files import replacing
 from unbraid.models.config import ModelConfig
 from unbraid.models.folder import CONFIG, OWN_ENCODER, read_config
 from unbraid.nn import Linker
+from unbraid.threader.given import without_rooms
 from unbraid.trainers.adapting.backbone import onnx_encoder, with_encoder
 from unbraid.trainers.adapting.bias import Bias, estimate_bias
 from unbraid.trainers.adapting.evidence import Evidence, find_evidence
@@ -95,7 +96,7 @@ def adapt(
     linker, config = load_linker(start.folder)
     if config.tokens:
         raise TrainingError(f"adapt needs a message model; for {start.name}, use finetune links")
-    channels = _channels(messages)
+    channels = _channels(messages, recipe.single_thread)
 
     with open_run(output, recipe, text=fingerprint(channels), weights=config.checksums) as run:
         read = partial(
@@ -120,11 +121,12 @@ def adapt(
     return result
 
 
-def _channels(messages: Iterable[Message]) -> list[LabelledChannel]:
+def _channels(messages: Iterable[Message], single_thread: bool) -> list[LabelledChannel]:
     def spoken(channel: LabelledChannel) -> list[Message]:
         return [message for message in channel.messages if message.kind != "system"]
 
-    channels = [c for c in label_channels(identify(messages)) if len(spoken(c)) > 1]
+    messages = identify(messages) if single_thread else without_rooms(identify(messages))
+    channels = [c for c in label_channels(messages) if len(spoken(c)) > 1]
     if (size := sum(len(spoken(channel)) for channel in channels)) < FEWEST_MESSAGES:
         raise TrainingError(
             f"too little chat to adapt on: {size:,} messages share a channel with another, and "
