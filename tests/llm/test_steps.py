@@ -53,6 +53,35 @@ def test_with_nothing_read_nothing_changes(server, model, fast):
     assert not server.chats
 
 
+def test_meta_that_cannot_be_pickled_is_passed_through(server, model):
+    server.reply, client = answering(lambda n: n - 2), (each for each in ())
+    linked = list(reread(chain("abcd", meta={"client": client}), model, share=1))
+    assert len(server.chats) == 1
+    assert [message.meta["client"] for message in linked] == [client] * 4
+
+
+def room(length):
+    """A busy channel that the platform gives as one forum post."""
+    post = {"reply_to": None, "reply_source": None, "thread": "post", "meta": {"topic": "Help"}}
+    return [replace(message, **post) for message in braided(length)]
+
+
+@pytest.mark.parametrize("single_thread", [False, True])
+def test_a_room_keeps_its_threads_and_its_vectors(model, fast, single_thread):
+    local = list(fast.link(room(120), single_thread=single_thread, vectors=True))
+    again = list(reread(local, model, share=0, single_thread=single_thread))
+    assert again == local
+    assert all(message.embedding for message in again)
+
+
+@pytest.mark.parametrize("single_thread", [False, True])
+def test_a_room_is_labelled_as_a_channel_is(server, model, single_thread):
+    server.reply = answering(lambda n: None)
+    labelled = list(label(room(120), model, single_thread=single_thread))
+    sources = {message.reply_source for message in labelled[100:]}
+    assert sources == {None if single_thread else "given"}
+
+
 @pytest.mark.parametrize("lag", [1, 2, 999])
 def test_what_is_given_stays_and_threads_follow_the_parents(server, model, fast, lag):
     server.reply = answering(lambda n: n - lag)

@@ -4,19 +4,20 @@ import pickle
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
 from unbraid.chat import Message
-from unbraid.chat.database import sqlite_errors, temporary_database
+from unbraid.chat.database import as_bytes, sqlite_errors, temporary_database
 from unbraid.chat.identity import scope
+from unbraid.chat.store import DiskCache, DiskSequence
 from unbraid.llm.stretches import Stretch, cut
 
 _TABLES = """
-CREATE TABLE messages (serial INTEGER PRIMARY KEY, scope, spoken, message);
+CREATE TABLE spoken (serial INTEGER PRIMARY KEY, scope, message);
 CREATE TABLE stretches (number INTEGER PRIMARY KEY, priority, size, stretch);
-CREATE TABLE answers (serial INTEGER PRIMARY KEY, answer);
 """
 
 
@@ -37,14 +38,13 @@ class Backlog:
         n_open: How many messages the stretches ask about.
     """
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database, self.n_open = database, 0
+    def __init__(self, database: sqlite3.Connection, messages: DiskSequence[Message]) -> None:
+        self._database, self._messages, self.n_open = database, messages, 0
+        self._answers = DiskCache()
 
     def plan(self, context_size: int, priority: Callable[[Stretch], float]) -> None:
         """Cut every channel into stretches, and rank them."""
-        rows = self._database.execute(
-            "SELECT scope, serial, message FROM messages WHERE spoken ORDER BY scope, serial"
-        )
+        rows = self._database.execute("SELECT scope, serial, message FROM spoken ORDER BY 1, 2")
         for _, group in groupby(rows, itemgetter(0)):
             channel = ((serial, pickle.loads(message)) for _, serial, message in group)
             for stretch in cut(channel, context_size):
@@ -66,24 +66,29 @@ class Backlog:
             yield pickle.loads(found.fetchone()[0])
 
     def record(self, serial: int, answer: Answer) -> None:
-        self._database.execute("INSERT INTO answers VALUES (?, ?)", (serial, pickle.dumps(answer)))
+        self._answers[str(serial)] = answer
 
     def answered(self) -> Iterator[tuple[Message, Answer | None]]:
         """Yield every message in its first order, with its answer if it has one."""
-        query = (
-            "SELECT message, answer FROM messages LEFT JOIN answers USING (serial) ORDER BY serial"
-        )
-        for message, answer in self._database.execute(query):
-            yield pickle.loads(message), answer and pickle.loads(answer)
+        for serial, message in enumerate(self._messages):
+            yield message, self._answers.get(str(serial))
 
 
 @contextmanager
 def set_aside(messages: Iterable[Message]) -> Iterator[Backlog]:
-    """Pull all the messages into a temporary file, which lasts as long as the block."""
+    """Pull all the messages into temporary files, which last as long as the block."""
+    held = DiskSequence(messages)
     rows = (
-        (scope(m).encode(errors="surrogatepass"), m.kind != "system", pickle.dumps(m))
-        for m in messages
+        (serial, as_bytes(scope(message)), pickle.dumps(_for_stretches(message)))
+        for serial, message in enumerate(held)
+        if message.kind != "system"
     )
     with sqlite_errors(), closing(temporary_database(_TABLES)) as database:
-        database.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?)", rows)
-        yield Backlog(database)
+        database.executemany("INSERT INTO spoken VALUES (?, ?, ?)", rows)
+        yield Backlog(database, held)
+
+
+def _for_stretches(message: Message) -> Message:
+    """Leave out the vector, and any `meta` but the thread's: it may be impossible to pickle."""
+    names = message.meta.keys() & {"given_thread", "thread_label"}
+    return replace(message, meta={name: message.meta[name] for name in names}, embedding=None)

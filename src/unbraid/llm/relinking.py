@@ -18,7 +18,8 @@ class Relinker:
 
     def __init__(self, trust: Trust, min_confidence: float) -> None:
         self._trust, self._min_confidence = trust, min_confidence
-        self._resolver = Resolver(Decoding(), DiskCache(), LinkOptions())
+        # Rooms are untangled already, so a message that still has its post's thread keeps it.
+        self._resolver = Resolver(Decoding(), DiskCache(), LinkOptions(single_thread=True))
         self._channels, self._readdressed = IdleChannels(), DiskCache()
 
     def relink(self, local: Message, answer: Answer | None) -> Message:
@@ -29,6 +30,7 @@ class Relinker:
         self._channels.put(name, channel)
 
         message = only_given(local)
+        message.embedding = local.embedding
         parent = self._resolver.recall(local.channel, local.reply_to)
         of_link, of_thread = local.confidence or 0.0, local.thread_confidence or 0.0
         is_taken = False

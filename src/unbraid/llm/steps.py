@@ -13,6 +13,7 @@ from unbraid.llm.relinking import Relinker
 from unbraid.llm.stretches import Line, Stretch
 from unbraid.llm.trust import Trust
 from unbraid.settings import require
+from unbraid.threader.given import without_rooms
 from unbraid.threader.options import Duration, LinkOptions, link_options
 
 
@@ -66,8 +67,8 @@ def label(
 
     Those have `meta["linked_by"] == "llm"`. They fill whole stretches from all over the chat.
     """
-    asker = Asker(model)
-    with set_aside(identify(messages)) as backlog:
+    asker, messages = Asker(model), identify(messages)
+    with set_aside(messages if single_thread else without_rooms(messages)) as backlog:
         # A digest is as good as a random draw, and draws much the same from a grown chat.
         backlog.plan(model.context_size, lambda stretch: int(stretch.prompt.digest[:12], 16))
         for line, answer in _answers(backlog, asker, count, LinkOptions(single_thread)):
