@@ -36,6 +36,8 @@ def test_a_message_that_comes_after_its_replies_opens_their_thread(fast, given):
     ]
     late = live.push(Message("ana", "bo: thanks which settings page?", id=1, **given))
     assert (late.reply_to, late.reply_source, late.thread) == (None, "inferred", "1")
+    assert late.confidence < 1
+    assert (late.thread_source == "given") == (late.thread_confidence == 1) == ("thread" in given)
     assert late.meta.get("unresolved_reply_to") == (
         ("reply_to" in given and str(given["reply_to"])) or None
     )

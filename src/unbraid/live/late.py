@@ -8,7 +8,7 @@ from unbraid.chat import Message
 from unbraid.chat.clock import in_seconds
 from unbraid.live.entries import Entry
 from unbraid.live.store import LiveStore
-from unbraid.threader.resolver import LinkedMessage, Option, Resolver
+from unbraid.threader.resolver import LinkedMessage, Option, Resolver, rounded
 
 # A smaller difference may be that between two machines' clocks.
 _LATE_SECONDS = 600
@@ -46,9 +46,13 @@ class LateResolver(Resolver):
         self, message: Message, person: int, options: Sequence[Option], *rest: Any
     ) -> LinkedMessage:
         if self._answered and options and message.reply_source is None:
-            message.reply_source, message.confidence = "given", 1.0
+            start = sum(probability for parent, probability in options if parent is None)
+            if message.thread is None:
+                return self._inner.resolve(message, person, [(None, max(start, 1e-4))], *rest)
+            # As a given start, or it would get a parent in its thread, which has only its replies.
+            message.reply_source = "given"
             result = self._inner.resolve(message, person, options, *rest)
-            message.reply_source = "inferred"
+            message.reply_source, message.confidence = "inferred", rounded(start)
             return result
         possible = [each for each in options if not self._is_later(message.channel, each[0])]
         total = sum(probability for _, probability in possible)
