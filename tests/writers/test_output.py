@@ -119,6 +119,7 @@ def test_memory_does_not_grow_with_the_chat(tmp_path, monkeypatch, name, options
     monkeypatch.setattr(DiskCache.__init__, "__defaults__", (100,))
     monkeypatch.setattr("unbraid.writers.page._ROWS_PER_BLOCK", 20)
     monkeypatch.setattr("unbraid.insights.finding._BLOCK", 20)
+    monkeypatch.setattr("unbraid.insights.lines._LINES_IN_MEMORY", 20)
     target = partial(write, output=tmp_path / name, **options)
     target(chat())
     tracemalloc.start()

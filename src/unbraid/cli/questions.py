@@ -51,8 +51,9 @@ def questions(
     ] = None,
     format: Annotated[Format | None, Option(help="By default, that of OUT's extension.")] = None,
     model: Annotated[
-        str, Option(metavar="M", help="best, accurate, fast, a model folder or a hub id.")
-    ] = "accurate",
+        str | None,
+        Option(metavar="M", help="best (the default), accurate, fast, a model folder or a hub id."),
+    ] = None,
     corrections: o.Corrections = None,
     ignore_replies: o.IgnoreReplies = False,
     input_format: o.InputFormat = None,
@@ -78,6 +79,7 @@ def questions(
     refuse_overwriting(output, [*inputs, *(corrections or ())])
     # The answer to a question of the period may come after it, so the reader must not stop there.
     context.params["until"] = None
+    context.params["model"] = model or insights.DEFAULT_MODEL
     linked = link_inputs(context)
 
     def chosen() -> Iterable["Question"]:

@@ -4,4 +4,7 @@ from unbraid.insights.finding import Question, asks, questions
 from unbraid.insights.outcomes import Outcome, outcome
 from unbraid.insights.repeats import repeated
 
-__all__ = ["Outcome", "Question", "asks", "outcome", "questions", "repeated"]
+#: What the commands `questions`, `index` and `mcp` thread with, unless they are given a model.
+DEFAULT_MODEL = "accurate"
+
+__all__ = ["DEFAULT_MODEL", "Outcome", "Question", "asks", "outcome", "questions", "repeated"]

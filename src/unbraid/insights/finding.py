@@ -6,10 +6,11 @@ from itertools import islice
 from typing import Any
 
 from unbraid.chat import Message
+from unbraid.chat.database import sqlite_errors
 from unbraid.chat.message import Moment
 from unbraid.features.table import Array
 from unbraid.insights.judge import Status, Verdict, asks_alone, judge, may_ask, read
-from unbraid.insights.lines import LineStore, Scene, is_bot, line_store, seconds_between
+from unbraid.insights.lines import LineStore, Scene, is_bot, seconds_between
 
 _BLOCK = 512
 
@@ -25,7 +26,8 @@ class Question:
         first_response_seconds: Until another person, not a bot, replied.
         group: The same for questions that ask the same, once `repeated` has set it.
         asks: The probability that it is a question.
-        vector: Its sentence vector, which is not written.
+        answer_confidence: The probability that it is a question, and `answer_id` the right message.
+        vector: The transformer's sentence vector, if the linker made one. It is not written.
     """
 
     channel: str | None
@@ -46,6 +48,7 @@ class Question:
     asks: float = 1.0
     speaker_id: str | None = None
     answer_permalink: str | None = None
+    answer_confidence: float = 0.0
     vector: Array | None = field(default=None, repr=False, compare=False)
 
     def to_record(self) -> dict[str, Any]:
@@ -63,7 +66,8 @@ def questions(linked_messages: Iterable[Message]) -> Iterator[Question]:
 
     Messages that a threader with a text encoder has linked carry its vectors, which are then used.
     """
-    with line_store() as store:
+    store = LineStore()
+    with sqlite_errors():
         for _ in noted(linked_messages, store):
             pass
         yield from found(store.scenes())
@@ -71,7 +75,7 @@ def questions(linked_messages: Iterable[Message]) -> Iterator[Question]:
 
 def asks(linked_message: Message) -> float:
     """Return the probability that a message is a question, with no later message to go by."""
-    if linked_message.kind != "message" or linked_message.meta.get("bot"):
+    if linked_message.kind != "message":
         return 0.0
     return round(asks_alone(*read([linked_message])), 4)
 
@@ -112,7 +116,8 @@ def _question(scene: Scene, verdict: Verdict) -> Question:
         asks=round(verdict.asks, 4),
         speaker_id=asked.speaker_id,
         answer_permalink=answer.meta["permalink"] if answer else None,
-        vector=scene.line.vector,
+        answer_confidence=round(verdict.answer_confidence, 4),
+        vector=scene.line.meaning,
     )
 
 

@@ -2,35 +2,32 @@
 
 import pickle
 import re
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Self
-
-import numpy as np
 
 from unbraid.chat import Message
 from unbraid.chat.clock import Clock
+from unbraid.chat.database import temporary_database
 from unbraid.chat.identity import key
 from unbraid.chat.message import Moment
 from unbraid.chat.store import DiskCache
-from unbraid.errors import OutputError
 from unbraid.features.table import Array
 
 #: Outside its own thread, a question depends on so many messages before it and after it.
 BEFORE, AFTER = 5, 60
-#: So many of the next messages may answer it, whatever their thread.
+#: So many of the next messages may answer it, whatever their thread, and as many again of the rest.
 _NEXT = 12
 #: So many of its own thread count, before it and after it.
 _THREAD_BEFORE, _THREAD_AFTER = 8, 20
 _MOST_REPLIES = 8
+_LINES_IN_MEMORY = 2_048
 _CHANNEL_BITS = 36
 _BOT_NAME = re.compile(r"(?:\b|_)(?i:bot)\b|Bot\b")
 
 _SCHEMA = """
-    PRAGMA journal_mode = OFF;
     CREATE TABLE lines (place INTEGER PRIMARY KEY, thread, parent, may_ask, body);
     CREATE INDEX by_thread ON lines (thread);
     CREATE INDEX by_parent ON lines (parent);
@@ -60,25 +57,33 @@ class Line:
     """A spoken message, with what its text alone says.
 
     Attributes:
-        message: Of its `meta`, only `bot` and `permalink` are kept.
-        signs: The scores of its text, by the names in `wording.SIGNS`.
-        vector: Its sentence vector, of unit length.
-        kind: The name of the weights that go with that vector.
+        message: Of its `meta`, only `bot`, `permalink` and `marked` are kept.
+        signs: Its `wording.TEXT_CUES`, and the probability of each of `judge.ROLES`.
+        logit: Of the first role, that it asks.
+        subject: Its static sentence vector, of unit length.
+        meaning: The transformer's sentence vector, of unit length, if the linker made one.
         place: Counts the spoken messages of a channel. Two channels' places lie far apart.
         thread: The place of its thread's first line.
         parent: The place of its parent. Where links are unknown, that of its thread's last line.
     """
 
     message: Message
-    signs: dict[str, float] = field(default_factory=dict)
-    vector: Array = field(default_factory=lambda: np.empty(0))
-    kind: str = ""
+    signs: dict[str, float]
+    logit: float
+    subject: Array
+    meaning: Array | None
     place: int = 0
     thread: int = 0
     parent: int | None = None
 
     def same_speaker(self, other: Self) -> bool:
         return self.message.speaker_id == other.message.speaker_id
+
+    def likeness(self, other: Self) -> float:
+        """Return the cosine of the two lines' meanings, or else of their subjects."""
+        if self.meaning is None or other.meaning is None:
+            return float(self.subject @ other.subject)
+        return float(self.meaning @ other.meaning)
 
     def turns_to(self, other: Self) -> bool:
         """Return whether this line is addressed to the other's speaker, or names them."""
@@ -108,13 +113,13 @@ class Scene:
 
 
 class LineStore:
-    """Holds any number of lines in bounded memory. Make one with `line_store`."""
+    """Holds any number of lines in bounded memory. It can raise SQLite's errors."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self) -> None:
+        self._database = temporary_database(_SCHEMA)
         self._places = DiskCache()
         self._n_channels = 0
-        self._line = lru_cache(4_096)(self._load)
+        self._line = lru_cache(_LINES_IN_MEMORY)(self._load)
 
     def add(self, line: Line, *, may_ask: bool) -> None:
         """Set the line's `place`, `thread` and `parent`, and keep it. Channels may interleave."""
@@ -154,9 +159,10 @@ class LineStore:
         end = self._places.get(key(line.message.channel, "next"))
         start = place >> _CHANNEL_BITS << _CHANNEL_BITS
         later = {*self._select(_LATER, line.thread, place), *self._select(_REPLIES, place)}
-        for other in map(self._line, range(place + 1, min(place + AFTER + 1, end))):
-            if other.place - place <= _NEXT or other.turns_to(line) or other.same_speaker(line):
-                later.add(other.place)
+        ahead = range(place + 1, min(place + AFTER + 1, end))
+        further = map(self._line, ahead[_NEXT:])
+        involved = (e.place for e in further if e.turns_to(line) or e.same_speaker(line))
+        later.update(ahead[:_NEXT], islice(involved, _NEXT))
         return Scene(
             line,
             parent=None if line.parent is None else self._line(line.parent),
@@ -173,17 +179,6 @@ class LineStore:
         query = "SELECT body FROM lines WHERE place = ?"
         line: Line = pickle.loads(self._database.execute(query, (place,)).fetchone()[0])
         return line
-
-
-@contextmanager
-def line_store() -> Iterator[LineStore]:
-    """Yield an empty store. Its file has no name, so its pickles come from nowhere else."""
-    try:
-        with closing(sqlite3.connect("", check_same_thread=False)) as database:
-            database.executescript(_SCHEMA)
-            yield LineStore(database)
-    except sqlite3.Error as error:
-        raise OutputError(f"cannot write a temporary file: {error}") from error
 
 
 def _thread_key(channel: str | None, thread: str | None) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from unbraid.chat import Message
 from unbraid.insights.finding import found, noted
 from unbraid.insights.keywords import Keywords
-from unbraid.insights.lines import LineStore, line_store
+from unbraid.insights.lines import LineStore
 from unbraid.insights.outcomes import Outcome, outcome_of
 from unbraid.writers.escapes import shorten, to_json
 from unbraid.writers.sections import Section, sections
@@ -47,7 +47,8 @@ class _Part:
 def passages(messages: Iterable[Message], max_chars: int | None) -> Iterator[dict[str, Any]]:
     """Yield a record for each thread, or for each part of one whose text is over `max_chars`."""
     cap = max_chars or sys.maxsize
-    with line_store() as store, sections(noted(messages, store), gather_notices=False) as threads:
+    store = LineStore()
+    with sections(noted(messages, store), gather_notices=False) as threads:
         for section in threads:
             if section.opens_channel:
                 keywords, ordinals = Keywords(), count()

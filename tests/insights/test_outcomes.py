@@ -1,8 +1,9 @@
-"""The shipped answer model, on plain cases. recipes/answers.py measures it on real threads."""
+"""The shipped question model, on plain threads. recipes/questions/score.py measures it."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from insights.talk import thread
 from writers.samples import HOSTILE
 
 from unbraid import Message
@@ -10,17 +11,12 @@ from unbraid.insights import Outcome, outcome
 from unbraid.insights.keywords import Keywords
 
 
-def thread(*lines, **settings):
-    """Make a thread of lines such as `ana: hi`, one a minute."""
-    turns = (line.split(": ", 1) for line in lines)
-    return [Message(*turn, id=at, time=60 * at, **settings) for at, turn in enumerate(turns)]
-
-
 @pytest.mark.parametrize(
     ("status", "answer", "lines"),
     [
         (None, None, ["a: Deployed the new build to staging", "b: nice"]),
         (None, None, ["a: see https://example.invalid/page?"]),
+        (None, None, ["a: " + "word " * 200]),
         (None, None, ["a: mañana hay mantenimiento a las ocho"]),
         ("unanswered", None, ["a: how do i change my avatar"]),
         ("unanswered", None, ["a: подскажите, как выгрузить данные"]),
@@ -65,13 +61,3 @@ def test_an_answer_is_a_later_message_whatever_the_text(turns):
     messages = [Message(*turn, id=at) for at, turn in enumerate([("a", "how do I?"), *turns])]
     assert outcome(messages).answer_id in {None, *(message.id for message in messages[1:])}
     assert len(Keywords().of(messages)) <= 5
-
-
-def test_keywords_leave_out_names_and_what_the_channel_always_says():
-    keywords = Keywords()
-    for _ in range(20):
-        keywords.of(thread("ana: the pottery studio is open"))
-    found = keywords.of(thread("ana: the pottery studio kiln is cracked", "bob: ana: which kiln"))
-    assert set(found[:2]) == {"kiln", "cracked"}
-    assert "ana" not in found
-    assert set(Keywords().of(thread("a: プラグインの設定が壊れた"))) == {"プラグイン", "設定"}
