@@ -77,7 +77,6 @@ def pretrain(
     defaults = kind.first_defaults if is_from_first_release(output) else kind.defaults
     recipe = read_recipe(kind, config, flags, defaults)
     pretraining.pretrain(_messages(inputs), output, recipe, inputs=inputs)
-    logger.info("saved the model in %s, and its report in %s", output, output / "report")
 
 
 def finetune(

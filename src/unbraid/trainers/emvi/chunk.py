@@ -9,6 +9,7 @@ import numpy as np
 from unbraid.datasets import LabelledChannel
 from unbraid.errors import TrainingError
 from unbraid.features.table import Array
+from unbraid.trainers.emvi.learned_prior import LearnedPrior
 from unbraid.trainers.emvi.masking import TokenWords, token_words
 from unbraid.trainers.emvi.posterior import log_prior, posterior
 from unbraid.trainers.emvi.recipe import PretrainRecipe
@@ -51,19 +52,27 @@ def as_chunk(
     )
 
 
-def make_chunk(parts: Iterable[ChannelPart], text: TextEncoder, recipe: PretrainRecipe) -> Chunk:
+def make_chunk(
+    parts: Iterable[ChannelPart],
+    text: TextEncoder,
+    recipe: PretrainRecipe,
+    learned: LearnedPrior | None = None,
+) -> Chunk:
     """Describe unlabelled messages as the threader would, and cut long channels into dialogues.
 
     Each process describes a share of the channels, and all get the whole chunk.
     """
-    shares = shared_out(partial(_described, text=text, recipe=recipe), list(parts))
+    shares = shared_out(partial(_described, text=text, recipe=recipe, learned=learned), list(parts))
     if not any(share.rows.position.any() for share in shares):
         raise TrainingError("a chunk holds no dialogue; raise corpus.chunk_turns or held_out")
     return Chunk.join(shares)
 
 
 def _described(
-    parts: Sequence[ChannelPart], text: TextEncoder, recipe: PretrainRecipe
+    parts: Sequence[ChannelPart],
+    text: TextEncoder,
+    recipe: PretrainRecipe,
+    learned: LearnedPrior | None,
 ) -> list[Chunk]:
     """Return the parts as one chunk, or as none if nobody speaks in them."""
     settings = recipe.corpus
@@ -77,24 +86,34 @@ def _described(
     sizes = np.array([size for part, size in parts for m in part if m.kind != "system"])
     single = sizes <= settings.single_up_to
     words = token_words(text.encoder.tokenise(corpus.texts), corpus.texts, corpus.bodies)
-    return [as_chunk(examples, single, _prior(examples, single, text, recipe), words)]
+    return [as_chunk(examples, single, _prior(examples, single, text, recipe, learned), words)]
 
 
 def labelled_chunk(
-    channels: Sequence[LabelledChannel], text: TextEncoder, recipe: PretrainRecipe
+    channels: Sequence[LabelledChannel],
+    text: TextEncoder,
+    recipe: PretrainRecipe,
+    learned: LearnedPrior | None = None,
 ) -> Chunk | None:
     """Make a chunk with labels, or return None if no reply has one."""
     if (examples := make_examples(channels, text, recipe.features)) is None:
         return None
     examples.scored &= examples.rows.position > 0
     single = examples.channel_sizes <= recipe.corpus.single_up_to
-    chunk = as_chunk(examples, single, _prior(examples, single, text, recipe))
+    chunk = as_chunk(examples, single, _prior(examples, single, text, recipe, learned))
     return chunk if chunk.scored.any() else None
 
 
-def _prior(examples: Examples, single: Array, text: TextEncoder, recipe: PretrainRecipe) -> Array:
+def _prior(
+    examples: Examples,
+    single: Array,
+    text: TextEncoder,
+    recipe: PretrainRecipe,
+    learned: LearnedPrior | None,
+) -> Array:
     """Return the prior, in which a message that the encoder would not get to see is impossible."""
-    prior = log_prior(examples.rows, examples.pairs.lags, single, recipe.e_step)
+    rows, lags = examples.rows, examples.pairs.lags
+    prior = log_prior(rows, lags, single, recipe.e_step, learned(rows, lags) if learned else None)
     if not recipe.shares_dialogues:
         reach = text.encoder.reach(examples.rows.tokens).clip(1, recipe.tokens.max_messages - 1)
         prior[examples.pairs.lags > reach[:, None]] = -np.inf

@@ -20,6 +20,7 @@ from unbraid.nn.encoder import moved
 from unbraid.progress import tracked
 from unbraid.trainers.emvi.batches import Responses, make_batch, true_responses
 from unbraid.trainers.emvi.chunk import Chunk
+from unbraid.trainers.emvi.learned_prior import LIKENESS_SHARE, with_starts_of
 from unbraid.trainers.emvi.m_step import RUN
 from unbraid.trainers.emvi.model import Pretrainer
 from unbraid.trainers.emvi.posterior import posterior
@@ -50,6 +51,11 @@ class Scorer:
         logits, evidence = self.match(chunk, responses, evidence=bool(weight.any()))
         scores = prior + weight * evidence
         scores[rows] += logits
+        if self.recipe.learns_prior:
+            # Matching is one more measure of likeness, and the prior has already weighed starts.
+            long = ~chunk.single[rows]
+            tempered = prior[rows[long]] + LIKENESS_SHARE * logits[long]
+            scores[rows[long]] = with_starts_of(prior[rows[long]], tempered)
         return scores
 
     def match(

@@ -110,6 +110,18 @@ def collapse(measures: Measures) -> str | None:
     return None
 
 
+def shortfall(last: Measures, n_turns: int) -> str | None:
+    """Say why the run seems to have learned nothing beyond its prior, if it does.
+
+    All that a run adds to its prior is matching, so this asks whether that works on held-out chat,
+    which has so many turns.
+    """
+    two_errors = 100 / n_turns**0.5
+    if last.hard is not None and last.hard < 50 + two_errors:
+        return f"it prefers the true response to a later one {last.hard:.0f}% of the time"
+    return collapse(last)
+
+
 def has_stalled(history: Sequence[Measures], patience: int, *, by_accuracy: bool) -> bool:
     """Whether the last `patience` chunks brought no new best."""
     values = [(m.accuracy or 0.0) if by_accuracy else -m.changed for m in history]
@@ -138,11 +150,15 @@ def _ranks(scorer: Scorer, chunk: Chunk, rows: Array, lags: Array) -> Array:
 
 
 def _beats_hard_negatives(scorer: Scorer, chunk: Chunk) -> float:
-    """Both get the prior's parent, since one that the true response chose would favour it."""
+    """Both get the prior's parent, since one that the true response chose would favour it.
+
+    A long channel's prior reads the true response too, so there both get the previous message.
+    """
     rows = chunk.turns[chunk.following[chunk.turns] > 0]
     if not len(rows):
         return 0.0
-    lags = best_lags(chunk, chunk.prior)[rows, None] * scorer.recipe.e_step.enabled
+    lags = np.where(chunk.single, best_lags(chunk, chunk.prior), 1)
+    lags = lags[rows, None] * scorer.recipe.e_step.enabled
     true, rng = true_responses(chunk, rows, lags), np.random.default_rng(0)
     pairs = with_negatives(chunk, true, rng, swap_speakers=False)[: 2 * len(rows)]
     logits = scorer.match(chunk, pairs)[0].reshape(2, -1)

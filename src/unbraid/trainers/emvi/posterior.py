@@ -8,15 +8,23 @@ from unbraid.features.table import Array
 from unbraid.trainers.emvi.recipe import EStepConfig, PriorWeights
 
 
-def log_prior(rows: MessageRows, lags: Array, single: Array, settings: EStepConfig) -> Array:
+def log_prior(
+    rows: MessageRows,
+    lags: Array,
+    single: Array,
+    settings: EStepConfig,
+    learned: Array | None = None,
+) -> Array:
     """Return each candidate's prior log-weight. A dialogue's first message always starts.
 
     Args:
         single: Whether each row's channel is taken to be one conversation.
+        learned: Log-weights to use in the other channels, in place of `settings.braided`.
     """
     position = rows.position[:, None]
     priors = [settings.single, settings.braided] if settings.prior else [PriorWeights()] * 2
-    weights = np.where(single[:, None], *(_weights(rows, lags, prior) for prior in priors))
+    braided = _weights(rows, lags, priors[1]) if learned is None else learned
+    weights = np.where(single[:, None], _weights(rows, lags, priors[0]), braided)
     weights = np.where((lags >= 0) & (lags <= settings.window), weights, -np.inf)
     fixed = np.where(lags == np.minimum(position, 1), 0.0, -np.inf)
     return np.where(position < max(settings.first_turn - 1, 1), fixed, weights).astype(np.float32)

@@ -167,7 +167,7 @@ class EStepConfig:
             of later replies fit. 0 is the paper's.
         prior: If off, all candidates weigh the same, and every message has a parent.
         single: The prior in a channel that is one conversation.
-        braided: The prior in a longer one.
+        braided: The prior in a longer one. Left as it is, `from_chat` replaces it by a learned one.
     """
 
     enabled: bool = True
@@ -232,9 +232,11 @@ class PretrainRecipe:
         validation_chooses: Whether it also picks the confidence measure, the best epoch, the best
             round and the switch. If not, it only shows in the report.
         passes: How many of the linker's passes are fitted to the last posteriors at the end: 0,
-            1 or 2. If unset, 2 for the `message` encoder and 0 for the `token` one.
+            1 or 2. If unset, 0 for the `token` encoder, and else 2, or 1 with a learned prior.
         draft, refine: Those passes' shapes, and that last training.
         features: The linker's cues, window and candidates.
+        from_chat: Whether the chat decides what is left unset: the prior of long channels, and
+            the vectors, cues, chunk size and passes. If not, they are those that suit Ubuntu IRC.
     """
 
     seed: int = 0
@@ -251,6 +253,7 @@ class PretrainRecipe:
     draft: Stage = Stage(epochs=2.0)
     refine: Stage = Stage(epochs=2.0, learning_rate=2e-3)
     features: FeatureConfig = FeatureConfig()
+    from_chat: bool = True
 
     def __post_init__(self) -> None:
         require_choice("encoder", self.encoder, "message", "token")
@@ -279,6 +282,10 @@ class PretrainRecipe:
     @property
     def fitted_passes(self) -> int:
         return (0 if self.encoder == "token" else 2) if self.passes is None else self.passes
+
+    @property
+    def learns_prior(self) -> bool:
+        return self.from_chat and self.e_step.prior and self.e_step.braided == EStepConfig.braided
 
     @property
     def shares_dialogues(self) -> bool:

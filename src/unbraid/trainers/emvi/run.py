@@ -15,8 +15,10 @@ from unbraid.models.config import Decoding, ModelConfig
 from unbraid.nn import Linker
 from unbraid.nn.backbones import check_pooler, load_mlm_head
 from unbraid.trainers.emvi import monitor
+from unbraid.trainers.emvi.choosing import chosen_prior, chosen_recipe, sample_of
 from unbraid.trainers.emvi.chunk import Chunk, labelled_chunk, make_chunk
 from unbraid.trainers.emvi.fitting import SoftObjective, soft_examples
+from unbraid.trainers.emvi.learned_prior import LearnedPrior
 from unbraid.trainers.emvi.model import Pretrainer
 from unbraid.trainers.emvi.progress import Position, Progress
 from unbraid.trainers.emvi.recipe import PretrainRecipe
@@ -37,7 +39,8 @@ from unbraid.training.vector_cache import cached_embedder
 
 _FEWEST_CHUNKS = 4
 # What a run did that began before these keys existed.
-_FORMER = {"corpus.topics": False}
+_FORMER = {"corpus.topics": False, "from_chat": False}
+_PRIOR, _TRAINED = "Prior alone", "Graph predictor, trained"
 
 logger = logging.getLogger("unbraid")
 
@@ -62,24 +65,27 @@ def pretrain(
     read, stamp, copy = None, stamp_of(inputs, recipe), state_folder(output) / CORPUS
     if join_processes().is_main_process:
         read = Spool.kept(copy, stamp) or spooled(messages, recipe)
-    linker, config, model = new_pretrainer(recipe)
-    text = TextEncoder(cached_embedder(config.vectors), linker)
-    validation = _validation(recipe, text)
-    scores = {}
-    if validation:
-        scores["Graph predictor, untrained"] = link_accuracy(linker, validation)
-        scores["Prior alone"] = monitor.accuracy(validation, validation.prior)
-
     with (
         open_run(output, recipe, text=read and read.fingerprint) as run,
         shared_spool(read, copy, stamp) as spool,
     ):
+        sample = sample_of(spool, _divide(spool.size, recipe)[0].start)
+        recipe = chosen_recipe(recipe, sample)
+        linker, config, model = new_pretrainer(recipe)
+        text = TextEncoder(cached_embedder(config.vectors), linker)
+        learned = chosen_prior(recipe, sample, text)
+        logger.info("vectors: %s; prior: %s", config.vectors, "learned" if learned else "fixed")
+        validation, scores = _validation(recipe, text, learned), {}
+        if validation:
+            scores["Graph predictor, untrained"] = link_accuracy(linker, validation)
+            scores[_PRIOR] = monitor.accuracy(validation, validation.prior)
+
         held_out, spans = _divide(spool.size, recipe)
         total = recipe.corpus.chunks or max(len(spans), _FEWEST_CHUNKS)
 
         @lru_cache(maxsize=1)
         def chunk_of(span: range) -> Chunk:
-            return make_chunk(spool.read(span), text, recipe)
+            return make_chunk(spool.read(span), text, recipe, learned)
 
         def load_chunk(number: int) -> Chunk:
             return chunk_of(spans[number % len(spans)])
@@ -103,13 +109,15 @@ def pretrain(
         elif progress.position.head == 1:
             logger.warning("the run ended in stage 1, so its graph predictor is untrained")
         if validation:
-            scores["Graph predictor, trained"] = link_accuracy(linker, validation)
+            scores[_TRAINED] = link_accuracy(linker, validation)
             figures = (f"{name.lower()} {score:.1f}" for name, score in scores.items())
             logger.info("validation: %s", ", ".join(figures))
         _report(run, progress, scores, validation)
         if run.leads:
             card = _card(recipe, config, spool.size, schedule.chooses)
             save_linker(linker, config, run.output, card)
+        logger.info("saved the model in %s, and its report in %s", output, run.output / "report")
+        _warn_if_no_better(scores, progress.position.history[-1], schedule.held_out)
 
 
 def new_pretrainer(recipe: PretrainRecipe) -> tuple[Linker, ModelConfig, Pretrainer]:
@@ -130,11 +138,13 @@ def new_pretrainer(recipe: PretrainRecipe) -> tuple[Linker, ModelConfig, Pretrai
     return linker, config, Pretrainer(linker.draft, recipe.m_step, mlm_head)
 
 
-def _validation(recipe: PretrainRecipe, text: TextEncoder) -> Chunk | None:
+def _validation(
+    recipe: PretrainRecipe, text: TextEncoder, learned: LearnedPrior | None
+) -> Chunk | None:
     if recipe.validation is None:
         return None
     channels = load_links(os.path.expandvars(recipe.validation), "dev")
-    chunk = labelled_chunk(channels, text, recipe)
+    chunk = labelled_chunk(channels, text, recipe, learned)
     if chunk is None:
         raise TrainingError(f"{recipe.validation} has no labelled replies in its dev split")
     return chunk
@@ -166,6 +176,15 @@ def _log(measures: monitor.Measures, title: str) -> None:
     logger.info("%s, stage %d: %s", title, measures.stage, ", ".join(facts))
     if sign := monitor.collapse(measures):
         logger.warning("the run may be collapsing: %s", sign)
+
+
+def _warn_if_no_better(scores: dict[str, float], last: monitor.Measures, held_out: Chunk) -> None:
+    if not scores:
+        if sign := monitor.shortfall(last, len(held_out.turns)):
+            logger.warning("the run seems to have ended no better than its prior: %s", sign)
+    elif scores[_TRAINED] <= scores[_PRIOR]:
+        figures = f"{scores[_TRAINED]:.1f} against {scores[_PRIOR]:.1f}"
+        logger.warning("the run ended no better than its prior: %s on validation", figures)
 
 
 def _report(
