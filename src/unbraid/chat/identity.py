@@ -70,6 +70,7 @@ def only_given(message: Message) -> Message:
         copy.meta = {name: value for name, value in message.meta.items() if name != "linked_by"}
     if (thread := given_thread(message)) is not None:
         copy.thread, copy.thread_source = thread, "given"
+        copy.thread_label = message.thread_label or thread
         if message.thread_source == "inferred":
             copy.meta = {name: value for name, value in copy.meta.items() if name != "given_thread"}
     return copy

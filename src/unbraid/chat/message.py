@@ -51,6 +51,7 @@ class Message:
         meant_for: What `is_for` answers in live use, by `speaker_id`. It need not sum to 1.
         asks: In live use, the probability that it is a question.
         meta: Passed through untouched.
+        thread_label: What `thread` was on the way in. No record has it.
         embedding: The linker's own vector, where `Threader.link` hands it on. No record has it.
         as_read: In a pseudonymised message, the hashes by which corrections know its real speaker
             and text. They mean nothing in another process, and no record has them.
@@ -76,6 +77,7 @@ class Message:
     meant_for: dict[str, float] = field(default_factory=dict)
     asks: float | None = None
     meta: dict[str, Any] = field(default_factory=dict)
+    thread_label: str | None = field(default=None, repr=False, compare=False)
     embedding: Embedding | None = field(default=None, repr=False, compare=False)
     as_read: tuple[int, int] | None = field(default=None, repr=False, compare=False)
 
