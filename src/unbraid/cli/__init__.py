@@ -9,7 +9,17 @@ from typing import Annotated
 import typer
 
 from unbraid import __version__
-from unbraid.cli import adapt, datasets, evaluate, predict, questions, service, threads, train
+from unbraid.cli import (
+    adapt,
+    datasets,
+    evaluate,
+    predict,
+    questions,
+    search,
+    service,
+    threads,
+    train,
+)
 from unbraid.cli.console import ConsoleHandler
 from unbraid.errors import UnbraidError
 
@@ -24,6 +34,8 @@ for command in (
     threads.threads,
     threads.convert,
     questions.questions,
+    search.index,
+    search.search,
     service.serve,
     service.mcp,
     adapt.adapt,

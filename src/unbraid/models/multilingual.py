@@ -46,6 +46,11 @@ class StaticVectors:
                 vectors[first + rows] = self._pool(self._weights[ids], self._vectors(ids), spans)
         return vectors
 
+    def pieces(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
+        """Return the weight and the unit vector of each known piece that any of the texts has."""
+        ids = np.setdiff1d(split_pieces(texts).ids, [0])
+        return self._weights[ids], unit(self._vectors(ids))
+
     def _pool(self, weights: Floats, pieces: Floats, spans: list[slice]) -> Floats:
         """Return a vector for each span of pieces.
 

@@ -51,8 +51,8 @@ def checked(
     zone = _zone(timezone) if timezone else None
     return Options(
         channels=(channels,) if isinstance(channels, str) else tuple(map(str, channels or ())),
-        since=_bound(since, "--since", zone, days=0),
-        until=_bound(until, "--until", zone, days=1),
+        since=bound(since, "--since", zone, days=0),
+        until=bound(until, "--until", zone, days=1),
         timezone=zone,
         date_order=date_order,
         encoding=_encoding(encoding) if encoding else None,
@@ -83,7 +83,7 @@ def _zone(name: str) -> dt.tzinfo:
         ) from None
 
 
-def _bound(
+def bound(
     value: dt.date | str | None, flag: str, zone: dt.tzinfo | None, *, days: int
 ) -> dt.datetime | None:
     """A bare date stands for its midnight, `days` later."""
