@@ -4,14 +4,19 @@ import os
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Context, Option
+from typer import Argument, Context, Option
 
 from unbraid.cli import options as o
 from unbraid.cli.live import Speakers, speaker_names
+from unbraid.cli.search import IndexModel
 from unbraid.cli.threads import link_choices, read_inputs
 from unbraid.errors import needs_extra
+
+if TYPE_CHECKING:
+    from unbraid.search import Index
 
 
 def serve(
@@ -61,8 +66,10 @@ def serve(
 
 def mcp(
     context: Context,
-    inputs: o.Inputs,
-    model: o.Model = None,
+    inputs: Annotated[
+        list[str], Argument(metavar="INPUT...", help="An index, or files, folders and archives.")
+    ],
+    model: IndexModel = None,
     corrections: o.Corrections = None,
     input_format: o.InputFormat = None,
     channels: o.Channels = None,
@@ -76,16 +83,46 @@ def mcp(
     strict: o.Strict = False,
     workspace_url: o.WorkspaceUrl = None,
 ) -> None:
-    """Let an assistant search and read an export's threads, over MCP."""
+    """Let an assistant search and read an index or an export, over MCP."""
     if "-" in inputs:
         context.fail("mcp talks over standard input, so it cannot read chat from there")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with needs_extra("mcp", "serve"):
         from unbraid.service.assistant import create_server
-    from unbraid.threader import Threader
+    from unbraid.search import Index
+    from unbraid.search.database import is_index
+    from unbraid.service.indexing import Indexing
+    from unbraid.threader.origin import ModelOrigin
 
-    messages = read_inputs(context)
-    # An input that is not chat fails here, and not at the first question.
-    start = list(islice(messages, 1))
     with suppress(KeyboardInterrupt):
-        create_server(Threader.from_pretrained(model).link(chain(start, messages))).run()
+        if any(is_index(Path(name)) for name in inputs):
+            create_server(_lasting_index(context)).run()
+            return
+        # A missing model, or an input that is not chat, fails here and not at the first question.
+        if model:
+            ModelOrigin.find(model)
+        messages = read_inputs(context)
+        start = list(islice(messages, 1))
+        with TemporaryDirectory(prefix="unbraid-", ignore_cleanup_errors=True) as folder:
+            index = Index(Path(folder, "chat.db"), model)
+            create_server(index, Indexing(index, chain(start, messages))).run()
+
+
+def _lasting_index(context: Context) -> "Index":
+    """Open the index that `mcp` was given, with what `--channel` and the dates leave of it."""
+    from unbraid.search import Index
+    from unbraid.search.database import read_settings
+
+    given = context.params
+    if len(given["inputs"]) > 1:
+        context.fail("mcp serves one index alone; unbraid index adds an export to it")
+    usable = ("inputs", "channels", "since", "until", "pseudonymise")
+    for option in context.command.params:
+        if option.name not in usable and given.get(option.name or ""):
+            context.fail(f"{option.opts[0]} is for an export; give it to unbraid index")
+    limits = {"channel": given["channels"], "since": given["since"], "until": given["until"]}
+    index = Index(given["inputs"][0], **limits)
+    with index.opened() as database:
+        if given["pseudonymise"] and read_settings(database)["names"] != "pseudonyms":
+            context.fail("the index has the real names; make one with unbraid index --pseudonymise")
+    return index

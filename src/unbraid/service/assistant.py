@@ -1,10 +1,7 @@
-"""The tools of `unbraid mcp`, with which an assistant searches and reads an export."""
+"""The tools of `unbraid mcp`, with which an assistant searches and reads chat."""
 
-import asyncio
-import threading
-from collections.abc import Iterable
-from concurrent.futures import Future
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Literal
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -12,11 +9,16 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from unbraid import __version__
-from unbraid.chat import Message
 from unbraid.errors import UnbraidError
-from unbraid.service.index import Record, ThreadIndex
+from unbraid.search import Index
+from unbraid.search.filters import Filters
+from unbraid.search.threads import Record, ThreadReader
+from unbraid.service.indexing import Indexing
 
 Limit = Annotated[int, Field(ge=1, le=100)]
+Speaker = Annotated[str | None, Field(description="A name or an id.")]
+Time = Annotated[str | None, Field(description="As in 2024-03-01 or 2024-03-01T14:30.")]
+Status = Literal["answered", "self-resolved", "unanswered"]
 
 _INSTRUCTIONS = (
     "A group chat, split into threads by a model, which is sometimes wrong. "
@@ -24,54 +26,83 @@ _INSTRUCTIONS = (
 )
 
 
-def create_server(linked: Iterable[Message]) -> MCPServer:
-    """Return the server at once, so that no client times out. A tool waits for the threading."""
-    built: Future[ThreadIndex] = Future()
-    built.set_running_or_notify_cancel()
-
-    def build() -> None:
-        try:
-            built.set_result(ThreadIndex(linked))
-        except Exception as error:
-            built.set_exception(ToolError(error) if isinstance(error, UnbraidError) else error)
-
-    threading.Thread(target=build, daemon=True).start()
+def create_server(index: Index, indexing: Indexing | None = None) -> MCPServer:
+    """Return a server for an index, which `indexing` may still be filling."""
     server = MCPServer(
         "unbraid", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR"
     )
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
-    async def index(channel: str | None = None) -> ThreadIndex:
-        ready = await asyncio.wrap_future(built)
-        if channel is not None and channel not in ready.channels():
-            raise ToolError(f"there is no channel {channel!r}; list_channels has their names")
-        return ready
+    def answer(ask: Callable[[ThreadReader], Record], nothing_yet: Record) -> Record:
+        note: Record = {}
+        try:
+            if indexing and (count := indexing.so_far()) is not None:
+                said = f"Still indexing: this covers only {count:,} messages. Ask again later."
+                note = {"indexing": True, "note": said}
+                if not count:
+                    return nothing_yet | note
+            with index.opened() as database:
+                return ask(ThreadReader(database)) | note
+        except UnbraidError as error:
+            raise ToolError(f"{error}. {note.get('note', '')}".strip()) from error
 
     @tool
-    async def search_threads(query: str, channel: str | None = None, limit: Limit = 10) -> Record:
-        """Find threads by plain words in any language, the best first. There are no operators."""
-        return {"threads": (await index(channel)).search(query, channel, limit)}
+    def search_threads(
+        query: str,
+        channel: str | None = None,
+        limit: Limit = 10,
+        speaker: Speaker = None,
+        since: Time = None,
+        until: Time = None,
+        status: Status | None = None,
+    ) -> Record:
+        """Find passages by their words and meaning, across languages, the best first.
+
+        A question works well. There are no operators. `score` is from 0 to 1, and `status` and the
+        answer are those of the passage's question. With no hits, the chat has nothing on it.
+        """
+
+        def ask(reader: ThreadReader) -> Record:
+            filters = Filters(channel, speaker, since, until, status)
+            hits = index.search(query, limit, **vars(filters))
+            return {"threads": list(map(reader.around, hits))}
+
+        return answer(ask, {"threads": []})
 
     @tool
-    async def read_thread(
+    def read_thread(
         channel: str, thread: str, part: Annotated[int, Field(ge=1, le=10**9)] = 1
     ) -> Record:
-        """Return a thread's messages, oldest first. A long one comes in several parts."""
-        if not (found := (await index(channel)).read(channel, thread, part)):
-            raise ToolError(f"{channel!r} has no thread {thread!r}, or that has no part {part}")
-        return found
+        """Return a thread's messages, oldest first, in parts of at most 12,000 characters."""
+
+        def ask(reader: ThreadReader) -> Record:
+            if found := reader.part(channel, thread, part):
+                return found
+            raise UnbraidError(f"{channel!r} has no thread {thread!r}, or that has no part {part}")
+
+        return answer(ask, {"messages": []})
 
     @tool
-    async def list_unanswered(
-        channel: str | None = None, limit: Limit = 20, offset: Annotated[int, Field(ge=0)] = 0
+    def list_unanswered(
+        channel: str | None = None,
+        limit: Limit = 20,
+        offset: Annotated[int, Field(ge=0)] = 0,
+        speaker: Speaker = None,
+        since: Time = None,
+        until: Time = None,
     ) -> Record:
-        """List the threads that ask something and got no answer, the latest first."""
-        total, threads = (await index(channel)).unanswered(channel, limit, offset)
-        return {"total": total, "threads": threads}
+        """List the questions that got no answer, the latest first. `match` is the question."""
+
+        def ask(reader: ThreadReader) -> Record:
+            filters = Filters(channel, speaker, since, until)
+            total, threads = reader.unanswered(filters, limit, offset)
+            return {"total": total, "threads": threads}
+
+        return answer(ask, {"total": 0, "threads": []})
 
     @tool
-    async def list_channels() -> Record:
+    def list_channels() -> Record:
         """List the channels, with the number of threads in each."""
-        return {"channels": (await index()).channels()}
+        return answer(lambda reader: {"channels": reader.channels()}, {"channels": {}})
 
     return server
