@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from unbraid import InputError, Message
 from unbraid.cli import app
+from unbraid.models.folder import SHIPPED
 from unbraid.search import Index
 
 
@@ -42,6 +43,15 @@ def test_a_query_is_words_in_any_script(index, query, found):
 @pytest.mark.parametrize("query", ["", "' -- \" \0 %", "\ud83d", "how do I bake sourdough bread"])
 def test_a_query_about_nothing_in_the_chat_has_no_hits(index, query):
     assert index.search(query) == []
+
+
+@pytest.mark.parametrize("model", SHIPPED)
+def test_a_query_finds_chat_in_another_language(model, tmp_path):
+    index = Index(tmp_path / "chat.db", model)
+    index.add(CHAT)
+    assert threads(index.search("we ordered new monitors", 1)) == ["ru"]
+    assert threads(index.search("¿cómo restaurar los backups de anoche?", 1)) == ["backup"]
+    assert index.search("how do I bake sourdough bread") == []
 
 
 def test_a_hit_has_the_question_the_answer_and_the_place(index):

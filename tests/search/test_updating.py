@@ -9,6 +9,9 @@ from help_desk import contents, rows, texts
 
 import unbraid
 from unbraid import InputError, Message
+from unbraid.models.embedders import BUILT_IN
+from unbraid.models.folder import SHIPPED
+from unbraid.models.runner import OnnxModel
 from unbraid.search import Changes, Index
 
 START = dt.datetime(2026, 3, 13, 23, 50)
@@ -87,6 +90,23 @@ def test_an_index_made_in_steps_equals_one_made_at_once(export, cut, index, tmp_
     assert contents(index.path) == contents(whole.path)
     linked = [(m.id, m.thread) for m in fast.link(export(TALK, tmp_path))]
     assert rows(index.path, "SELECT id, thread_id FROM messages") == linked
+
+
+@pytest.mark.parametrize("model", [name for name in SHIPPED if name != "fast"])
+def test_so_does_one_of_any_model_and_no_transformer_reads_twice(model, tmp_path, monkeypatch):
+    read, encode = [], OnnxModel.encode
+
+    def counted(self, texts, bodies):
+        read.extend(bodies if self.config.backbone not in BUILT_IN else ())
+        return encode(self, texts, bodies)
+
+    monkeypatch.setattr(OnnxModel, "encode", counted)
+    daily, whole = (Index(tmp_path / name, model) for name in ("daily.db", "whole.db"))
+    for day in CUTS["days"]:
+        daily.add(whatsapp(day, tmp_path))
+    assert len(read) == len(set(read))
+    whole.add(whatsapp(TALK, tmp_path))
+    assert contents(daily.path) == contents(whole.path)
 
 
 @pytest.mark.parametrize("export", [discord, whatsapp, undated])

@@ -55,6 +55,8 @@ def to_entry(original: Message) -> Entry:
     """Keep what is given. With no id the key is empty, until `keyed` has seen the channel."""
     message = only_given(original)
     meta, time = dict(message.meta), message.time
+    # Which message of a thread is given this depends on where the export begins.
+    meta.pop("thread_label", None)
     # The parent that a day's export lacks may be in the index.
     unresolved = meta.pop(_UNRESOLVED, None)
     parent = (message.reply_to or "") if message.reply_source else unresolved

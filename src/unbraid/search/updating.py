@@ -22,7 +22,7 @@ from unbraid.chat import Message
 from unbraid.chat.identity import DEFAULT_CHANNEL
 from unbraid.chat.store import DiskLists
 from unbraid.errors import InputError
-from unbraid.insights import questions
+from unbraid.insights import DEFAULT_MODEL, questions
 from unbraid.models.embedders import BUILT_IN
 from unbraid.models.folder import locate, read_config
 from unbraid.models.multilingual import MULTILINGUAL, StaticVectors
@@ -38,9 +38,6 @@ from unbraid.search.vectors import to_bytes
 from unbraid.threader import Threader
 from unbraid.threader.origin import ModelOrigin
 from unbraid.writers.escapes import encodable
-
-#: What threads a new index.
-DEFAULT_MODEL = "accurate"
 
 _BLOCK = 512
 # What a browser or a file manager adds to the name of a second download.
