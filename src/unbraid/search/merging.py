@@ -68,8 +68,9 @@ def _pairs(old: list[Entry], new: list[Entry]) -> dict[int, int]:
     if new[-1].clock is not None:
         _match(old, new, pairs, lambda e: (e.clock, e.speaker, e.text))
     elif not pairs:
-        contents = ([entry.content for entry in each] for each in (old, new))
-        for first, other, size in SequenceMatcher(None, *contents, False).get_matching_blocks():
+        stored, given = ([entry.content for entry in each] for each in (old, new))
+        matcher = SequenceMatcher(None, stored, given, autojunk=False)
+        for first, other, size in matcher.get_matching_blocks():
             if size >= min(_RUN, len(old), len(new)):
                 pairs.update((first + n, other + n) for n in range(size))
     return pairs
