@@ -7,6 +7,7 @@ from unbraid.features.candidates import RANKINGS
 from unbraid.features.graph_cues import DRAFT_SCORE, GRAPH_CUES, RELATIONS, VIEWS
 from unbraid.features.message_cues import HISTORY_CUES, TEXT_CUES
 from unbraid.features.pair_cues import PAIR_CUES, START_CUES
+from unbraid.features.table import Array
 from unbraid.settings import require, require_choice
 
 _DEFINED: dict[str, Mapping[str, object]] = {
@@ -39,8 +40,8 @@ class FeatureConfig:
         n_candidates: How many the first pass weighs, the thread start included.
         n_shortlisted: How many of those the second pass weighs again.
         blank_placeholders: Read a text such as `[photo]` as empty, like an attachment's.
-        subject_width: How many leading dimensions of two sentence vectors are compared. If unset,
-            all are.
+        vector_start: How many leading dimensions of a sentence vector the model passes over.
+        subject_width: How many of the next are compared between two messages. If unset, all are.
     """
 
     window: int = 128
@@ -50,6 +51,7 @@ class FeatureConfig:
     n_candidates: int = 32
     n_shortlisted: int = 8
     blank_placeholders: bool = False
+    vector_start: int = 0
     subject_width: int | None = None
     history_cues: tuple[str, ...] = _names("""
         timed gap gap_over_pace channel_pace channel_naming channel_bursting channel_age
@@ -91,6 +93,10 @@ class FeatureConfig:
         )
         require(DRAFT_SCORE in self.graph_cues, f"graph_cues must have {DRAFT_SCORE}")
         require(bool(self.relations and self.views), "relations and views must not be empty")
+
+    def subjects(self, vectors: Array) -> Array:
+        """Return the part of each sentence vector that is compared."""
+        return vectors[:, self.vector_start :][:, : self.subject_width]
 
     @property
     def message_cues(self) -> tuple[str, ...]:

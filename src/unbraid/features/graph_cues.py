@@ -114,6 +114,12 @@ class Surroundings:
         return np.minimum(np.take_along_axis(overlap, self.around, 1), 2)
 
     @cached_property
+    def fit(self) -> Array:
+        """How well the child answers each nearby message, or that one the child if it is later."""
+        fits = self.table.fits(np.arange(len(self.table)))
+        return np.where(self.future, fits[self.around, self.child], fits[self.child, self.around])
+
+    @cached_property
     def likeness(self) -> Array:
         """The cosine of the child and each nearby message."""
         return self.cosine[self.child, self.around]
@@ -138,6 +144,11 @@ GRAPH_CUES: dict[str, GraphCue] = {
     # The words that it shares with that thread, and how like it that thread is, above the usual.
     "thread_overlap": lambda s: np.log1p(s.over_thread(s.overlap)),
     "thread_likeness": lambda s: s.over_thread(s.surplus) / np.sqrt(s.thread.sum(2) + 1) * 3,
+    # By tuned vectors: how well the child answers that thread, and the next messages the child.
+    "thread_fit": lambda s: s.over_thread(s.fit) / (s.thread.sum(2) + 0.5),
+    "future_fit": lambda s: (
+        np.log1p((np.maximum(s.fit, 0) ** 2 * s.future * ~s.own).sum(1, keepdims=True)) / 2
+    ),
     # How much of that thread is mine, and how much is from the last minutes and the last hours.
     "thread_mine": lambda s: np.log1p(s.over_thread(s.own)),
     "thread_minutes": lambda s: np.log1p(s.over_thread(np.exp(-s.age / 300))),

@@ -40,7 +40,7 @@ class PassInputs(NamedTuple, Generic[A]):
 
 def find_pairs(table: MessageRows, children: Array, features: FeatureConfig) -> tuple[Pairs, Array]:
     """Choose and describe the candidates of these rows. Also return which of them are open."""
-    back = Lookback(table, children, features.window, table.vectors[:, : features.subject_width])
+    back = Lookback(table, children, features.window, features.subjects(table.vectors))
     lags, is_open = choose_candidates(back, features.ranking, features.n_candidates)
     return Pairs(lags, describe_pairs(back, lags, features.pair_cues, features.start_cues)), is_open
 
@@ -67,7 +67,7 @@ def refine_inputs(
     """Return the second pass's inputs: the first's, with the draft graph and its cues."""
     inputs, subjects = (
         draft_inputs(table, children, pairs),
-        table.vectors[:, : features.subject_width],
+        features.subjects(table.vectors),
     )
     offsets = np.arange(-features.refine_behind, features.refine_ahead + 1)
     seen = Surroundings(table, graph, children, pairs.lags, subjects, offsets)

@@ -102,6 +102,18 @@ class Lookback:
         return products(self._precise[self._compared], self._precise)
 
     @cached_property
+    def all_fits(self) -> Array:
+        """The same for `MessageRows.fits`."""
+        return self.table.fits(self._compared)
+
+    @cached_property
+    def fit(self) -> Array:
+        """How well the child answers each message, less how well it answers those nearby."""
+        fit, weights = self.by_lag(self.all_fits), self.fade * self.earlier
+        usual = (fit * weights).sum(1, keepdims=True) / (weights.sum(1, keepdims=True) + 1)
+        return (fit - usual) * self.earlier
+
+    @cached_property
     def overlap(self) -> Array:
         return self.by_lag(self.all_overlaps)
 

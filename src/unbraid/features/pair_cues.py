@@ -181,6 +181,21 @@ PAIR_CUES: dict[str, PairCue] = {
         np.sqrt(c.in_its_turn(np.maximum(c.back.likeness, 0) ** 2)) * 3
     ),
     "overlap_with_burst": lambda c: np.log1p(c.in_its_turn(c.back.overlap)),
+    # By tuned vectors: how well the child answers it, alone and against the others; how well it
+    # answers its burst and its speaker; and how well my latest message answered it.
+    "fit": lambda c: c.back.all_fits[c.back.child_place, c.other] / 2,
+    "fit_over_usual": lambda c: c.pick(c.back.fit),
+    "fit_with_burst": lambda c: np.log1p(c.in_its_turn(np.maximum(c.back.fit, 0) ** 2)),
+    "fit_with_them": lambda c: (
+        c.theirs(c.back.earlier, c.back.fit * c.back.fade) / (c.activity + 0.05)
+    ),
+    "fit_of_my_last": lambda c: (
+        (
+            c.back.all_fits[c.back.last_place, c.other]
+            * (c.is_not_my_last & (c.lags > c.back.my_last))
+        )
+        / 2
+    ),
     # How much of the candidate's wording the child repeats, as a quotation would.
     "repeats_it": lambda c: c.overlap / c.word_norms[c.other] ** 2 * 2,
     # How many turns back it is, how long its burst is, and whether it closes that.
@@ -217,6 +232,15 @@ START_CUES: dict[str, Callable[[Lookback], Array | float]] = {
     # The same by likeness and by shared words, with nearer messages counting more.
     "best_likeness": lambda back: (back.likeness * back.fade).max(1) * 3,
     "best_overlap": lambda back: np.log1p((back.overlap * back.fade).max(1)),
+    # By tuned vectors: how well it answers any message, with nearer ones counting more.
+    "best_fit": lambda back: (
+        np.log1p(
+            (
+                np.exp(np.minimum(back.by_lag(back.all_fits), 12)) * back.earlier / (back.lags + 1)
+            ).sum(1)
+        )
+        / 2
+    ),
     # Its mean likeness to the last few messages.
     "recent_likeness": lambda back: back.likeness[:, 1:7].mean(1) * 6,
 }

@@ -7,10 +7,14 @@ so lag 1 is the message before it. Lag 0, the message itself, stands for "starts
 from dataclasses import dataclass, replace
 from typing import Self
 
-from unbraid.features.table import Array, Table
+from unbraid.features.table import Array, Table, products
 
 N_NAMED = 3
 N_WORDS = 24
+#: Tuned vectors end with two parts of this width: the text as a reply, and as a parent.
+MATCH_WIDTH = 64
+#: Turns the product of those two parts into a logit.
+SHARPNESS = 8.0
 #: In a column of lags: there is no such message.
 NO_CANDIDATE = -1
 
@@ -60,6 +64,11 @@ class MessageRows(Table):
     rarity: Array
     vectors: Array
     tokens: Array
+
+    def fits(self, replies: Array) -> Array:
+        """Return the logit that each of these rows answers each row, by their tuned vectors."""
+        as_reply = self.vectors[replies, -2 * MATCH_WIDTH : -MATCH_WIDTH]
+        return products(as_reply, self.vectors[:, -MATCH_WIDTH:]) * SHARPNESS
 
     def with_text(self, text: EncodedText) -> Self:
         return replace(self, vectors=text.vectors, tokens=text.tokens)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from unbraid.features.rows import MATCH_WIDTH
 from unbraid.models.backbone import Backbone, Reading, by_length
 from unbraid.models.multilingual import SUBJECT_WIDTH, ChatVectors, Floats, unit
 from unbraid.models.session import open_session
@@ -12,7 +13,7 @@ from unbraid.models.session import open_session
 TRANSFORMER = "multilingual-transformer"
 #: The file that marks a folder as holding chat layers.
 CHAT_LAYERS = "chat.onnx"
-MEANING_WIDTH, MATCH_WIDTH = 384, 64
+MEANING_WIDTH = 384
 
 
 class TransformerVectors:

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from transformers import BertConfig
 from transformers.models.bert.modeling_bert import BertLayer
 
+from unbraid.features.rows import MATCH_WIDTH
 from unbraid.models.multilingual import SUBJECT_WIDTH
-from unbraid.models.transformer import MATCH_WIDTH
 from unbraid.settings import require
 
 EPSILON = 1e-5

@@ -44,6 +44,8 @@ class MessageEncoder(Encoder):
         super().__init__()
         self.width, self._span = config.width, config.span
         self._centring, self._blind_share = config.centring, config.blind_share
+        self._vector_start = features.vector_start
+        vector_width -= features.vector_start
         self._vector_scale = vector_width**0.5
         self.drop_vectors = nn.Dropout(config.dropout)
         self.from_vectors = nn.Linear(vector_width, config.vector_rank, bias=False)
@@ -73,7 +75,8 @@ class MessageEncoder(Encoder):
         marked: Tensor | None = None,
         parents: Tensor | None = None,
     ) -> Tensor:
-        text = self.from_vectors(batch["vectors"]) * self._vector_scale
+        vectors = batch["vectors"][..., self._vector_start :]
+        text = self.from_vectors(vectors) * self._vector_scale
         if self._centring:
             text = text - _running_mean(text, batch["behind"].clamp(max=self._centring))
         if self.training and self._blind_share:

@@ -45,7 +45,7 @@ class _Pairs:
         self.mine = self.same[self.own]
 
         flat = replace(shown[np.ones((count, size), bool)], position=np.tile(self.slots, count))
-        subjects = flat.vectors[:, : design.features.subject_width]
+        subjects = design.features.subjects(flat.vectors)
         back = Lookback(flat, (self.own[0] * size + children).ravel(), size, subjects)
         names = [name for name, cue in _PLAIN.items() if not callable(cue)]
         found = describe_pairs(back, self.lags.reshape(-1, size), names, ())

@@ -36,7 +36,7 @@ def with_encoder(linker: Linker, config: ModelConfig, to: Embedder) -> tuple[Lin
         config,
         backbone=to.name,
         vector_width=to.width,
-        features=replace(config.features, subject_width=None),
+        features=replace(config.features, vector_start=0, subject_width=None),
     )
     moved = Linker(config)
     kept = {name: t for name, t in linker.state_dict().items() if "from_vectors" not in name}

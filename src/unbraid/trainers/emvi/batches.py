@@ -153,7 +153,7 @@ def _sequence(chunk: Chunk, group: Responses, recipe: PretrainRecipe) -> dict[st
 
     ago = (group.turn - first)[:, None] - slots
     in_context = (ago > 0) & (ago <= chunk.rows.position[group.turn, None])
-    subjects = part.vectors[:, : recipe.features.subject_width]
+    subjects = recipe.features.subjects(part.vectors)
     relations = [
         group.speaker[:, None] == speakers,
         subjects[size:] @ subjects.T * 2,

@@ -8,15 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unbraid.features.rows import MATCH_WIDTH, SHARPNESS
 from unbraid.features.table import Array, Table
 from unbraid.models.backbone import Reading
-from unbraid.models.transformer import MATCH_WIDTH
 from unbraid.nn.chat_layers import ChatLayers
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.trainers.objective import surprise
-
-#: Turns the product of two vectors into a logit.
-_SHARPNESS = 8.0
 
 
 @dataclass(eq=False)
@@ -76,8 +73,8 @@ class Matcher(nn.Module):
         def in_windows(pairs: Tensor) -> Tensor:
             return pairs.view(len(person), length, -1, length).diagonal(0, 0, 2).permute(2, 0, 1)
 
-        fits = _SHARPNESS * as_reply @ as_parent.T
-        starts = _SHARPNESS * self.start(as_reply).view(-1, length, 1)
+        fits = SHARPNESS * as_reply @ as_parent.T
+        starts = SHARPNESS * self.start(as_reply).view(-1, length, 1)
         links = in_windows(fits) + self.prior[mine.long(), lag.clamp(min=0)]
         links = torch.where(earlier, links, torch.where(lag == 0, starts, IMPOSSIBLE))
 
@@ -88,7 +85,7 @@ class Matcher(nn.Module):
         # Among the other speakers' messages nearby, a message should be nearest its own thread's.
         together = thread == thread.mT
         others = ~mine & ~thread.mT.isnan() & (earlier | earlier.mT)
-        alike = in_windows(_SHARPNESS * subject @ subject.T).masked_fill(~others, IMPOSSIBLE)
+        alike = in_windows(SHARPNESS * subject @ subject.T).masked_fill(~others, IMPOSSIBLE)
         kin = together & others
         apart = alike.masked_fill(kin, IMPOSSIBLE).logsumexp(-1, keepdim=True)
         strays = (nn.functional.softplus(apart - alike) * kin).sum(-1) / kin.sum(-1).clamp(min=1)

@@ -5,13 +5,12 @@ import os
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from fnmatch import fnmatch
 
 import torch
 from scipy.optimize import minimize_scalar
 
 from unbraid.datasets import LabelledChannel, load_links
-from unbraid.datasets.labelled import fingerprint
+from unbraid.datasets.labelled import fingerprint, matches
 from unbraid.datasets.variations import vary
 from unbraid.errors import TrainingError
 from unbraid.features.config import FeatureConfig
@@ -21,6 +20,7 @@ from unbraid.nn import Linker
 from unbraid.nn.linker import LinkPass
 from unbraid.progress import tracked
 from unbraid.trainers.examples import Examples, make_examples
+from unbraid.trainers.growing import grow
 from unbraid.trainers.objective import scored_logits, surprise
 from unbraid.trainers.passes import train_passes
 from unbraid.trainers.storage import load_linker, new_linker, save_linker
@@ -64,7 +64,7 @@ def _load(recipe: LinksRecipe) -> Splits:
     wanted += [(source.source, "dev") for source in recipe.data if source.validate]
 
     def is_kept(channel: LabelledChannel) -> bool:
-        return not any(fnmatch(channel.messages[0].channel or "", p) for p in recipe.leave_out)
+        return not matches(channel, recipe.leave_out)
 
     return {
         (source, split): list(filter(is_kept, load_links(os.path.expandvars(source), split)))
@@ -103,6 +103,10 @@ def _start(recipe: LinksRecipe) -> tuple[Linker, ModelConfig]:
     )
     if old and base:
         linker.load_state_dict(old.state_dict(), strict=False)
+        config = replace(config, checksums=base.checksums)
+    if recipe.grow_from:
+        old, base = load_linker(find_start(recipe.grow_from, read_config).folder)
+        grow(linker, config, old, base)
         config = replace(config, checksums=base.checksums)
     return linker, config
 
@@ -148,7 +152,8 @@ def _calibrate(link_pass: LinkPass, dev: Sequence[Examples], start: Decoding) ->
 
 
 def _card(recipe: LinksRecipe, config: ModelConfig, train: Sequence[Examples]) -> str:
-    start = f" from `{public_name(recipe.start_from)}`" if recipe.start_from else ""
+    earlier = recipe.start_from or recipe.grow_from
+    start = f" from `{public_name(earlier)}`" if earlier else ""
     facts = [f"Trained on labels{start}, with seed {recipe.seed}"]
     for data, examples in zip(recipe.data, train, strict=True):
         facts.append(f"{len(examples.trainable):,} examples from `{public_source(data.source)}`")

@@ -63,6 +63,8 @@ class LinksRecipe:
 
     Attributes:
         start_from: A shipped name, model folder or hub id to go on training.
+        grow_from: In its place, a `message` model of the same shapes, whose weights a new one
+            with more cues and wider vectors starts from.
         encoder: `message` or `token`.
         backbone: For `message`, sentence vectors: `hashed`, or the hub id or folder of an ONNX
             encoder. For `token`, a Hugging Face encoder.
@@ -76,6 +78,7 @@ class LinksRecipe:
     data: tuple[DataSource, ...] = ()
     seed: int = 0
     start_from: str | None = None
+    grow_from: str | None = None
     encoder: str | None = None
     backbone: str | None = None
     tokens: TokenConfig = TokenConfig()
@@ -89,6 +92,7 @@ class LinksRecipe:
     def __post_init__(self) -> None:
         require_choice("encoder", self.encoder or "message", "message", "token")
         require(self.passes in (None, 1, 2), "passes must be 1 or 2")
+        require(not (self.start_from and self.grow_from), "give start_from or grow_from, not both")
         require(self.seed >= 0, "seed must be 0 or more")
 
     @staticmethod
