@@ -20,6 +20,7 @@ _HEADINGS = {
     "one_to_one": "1-1",
     "exact_f1": "Exact F1",
     "link_accuracy": "Replies",
+    "platform_replies": "Pressed",
     "start_f1": "Starts",
 }
 

@@ -69,6 +69,11 @@ def _label(messages: list[Message]) -> LabelledChannel:
         asked=range(len(bare)),
         answered={n: bool(meta["got_reply"]) for n, meta in metas if "got_reply" in meta},
         platform_replies=frozenset(n for n, meta in metas if meta.get("labelled_by") == "platform"),
+        pressed=frozenset(
+            n
+            for n, known in parents.items()
+            if known != [n] and messages[n].meta.get("labelled_by", "platform") == "platform"
+        ),
         platform_threads={
             n: meta["platform_thread"] for n, meta in metas if "platform_thread" in meta
         },

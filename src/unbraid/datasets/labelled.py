@@ -49,6 +49,7 @@ class LabelledChannel:
         platform_replies: The messages whose parent the platform recorded, where others have
             labels from elsewhere.
         platform_threads: Likewise, the platform's own thread of each message that has one.
+        pressed: The replies that the platform recorded, with or without other labels beside them.
     """
 
     messages: list[Message]
@@ -62,6 +63,7 @@ class LabelledChannel:
     questions: Sequence[Question] = ()
     # Not in the repr, which fingerprints the data of a run that is to be resumed.
     platform_replies: frozenset[int] = field(default=frozenset(), repr=False)
+    pressed: frozenset[int] = field(default=frozenset(), repr=False)
     platform_threads: dict[int, str] = field(default_factory=dict, repr=False)
 
     @property

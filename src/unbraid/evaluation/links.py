@@ -9,6 +9,7 @@ from unbraid.chat import Message
 from unbraid.chat.graph import components
 from unbraid.datasets import LabelledChannel
 from unbraid.evaluation.rules import GAP_RULES, RULES, Rule
+from unbraid.metrics.threads import share_in_long_threads
 from unbraid.progress import tracked
 from unbraid.threader import Threader
 
@@ -82,13 +83,15 @@ def evaluate_links(
 def score_parents(channels: Sequence[LabelledChannel], parents: Sequence[list[int]]) -> Scores:
     """Score a parent for each message of each channel. Only what is known counts."""
     links, gold_links = set[tuple[int, int, int]](), set[tuple[int, int, int]]()
-    threads, gold_threads, replies = [], [], []
+    threads, gold_threads, replies, pressed = [], [], [], []
     for number, (channel, chosen) in enumerate(zip(channels, parents, strict=True)):
         for child, gold in channel.parents.items():
             links.add((number, child, chosen[child]))
             gold_links.update((number, child, parent) for parent in gold)
             if gold != [child]:
                 replies.append(chosen[child] in gold)
+            if child in channel.pressed:
+                pressed.append(chosen[child] in gold)
         first = _threads(channel, chosen)
         threads += [(number, first[position]) for position in channel.threads]
         gold_threads += [(number, thread) for thread in channel.threads.values()]
@@ -101,6 +104,9 @@ def score_parents(channels: Sequence[LabelledChannel], parents: Sequence[list[in
         "one_to_one": metrics.one_to_one(threads, gold_threads) if threads else None,
         "exact_f1": metrics.exact_f1(threads, gold_threads) if threads else None,
         "link_accuracy": 100 * sum(replies) / len(replies) if replies else None,
+        "platform_replies": 100 * sum(pressed) / len(pressed) if pressed else None,
+        "in_long_threads": share_in_long_threads(threads) if threads else None,
+        "gold_in_long_threads": share_in_long_threads(gold_threads) if threads else None,
         "start_f1": metrics.link_f1(starts, gold_starts) if gold_starts else None,
     }
 

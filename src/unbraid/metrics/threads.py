@@ -1,6 +1,6 @@
 """Scores for a division into threads, as in Kummerfeld et al. (ACL 2019).
 
-Each function takes two equally long sequences, with a thread label for each message.
+A score takes two equally long sequences, with a thread label for each message.
 """
 
 from collections import Counter
@@ -40,6 +40,11 @@ def exact_f1(predicted: Labels, gold: Labels) -> float:
     shared = Counter(zip(predicted, gold, strict=True))
     correct = sum(1 < size == ours[a] == theirs[b] for (a, b), size in shared.items())
     return f1(correct, *(sum(size > 1 for size in sizes.values()) for sizes in (ours, theirs)))
+
+
+def share_in_long_threads(labels: Labels, longer_than: int = 50) -> float:
+    """The share of messages in long threads. Beside the labels' own, it shows over-joining."""
+    return 100 * sum(size for size in Counter(labels).values() if size > longer_than) / len(labels)
 
 
 def _entropy(labels: Iterable[Hashable]) -> float:
