@@ -51,7 +51,7 @@ def adapt(
         "backbone": backbone,
         "seed": seed,
         "single_thread": single_thread or None,
-        **dict.fromkeys(["draft.steps", "refine.steps"], max_steps),
+        **dict.fromkeys(["vectors.steps", "draft.steps", "refine.steps"], max_steps),
     }
     recipe = read_recipe(adapting.AdaptRecipe, config, flags)
     messages = read(

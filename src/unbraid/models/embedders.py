@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from unbraid.chat.words import UNSPACED
 from unbraid.errors import ModelError
 from unbraid.models import hub
+from unbraid.models.backbone import Backbone
 from unbraid.models.multilingual import ChatVectors, StaticVectors, unit
 from unbraid.models.session import open_session
-from unbraid.models.transformer import TRANSFORMER, TransformerVectors, TunedVectors, has_meaning
+from unbraid.models.transformer import TRANSFORMER, TransformerVectors, TunedVectors, is_tuned
 
 HASHED = "hashed"
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -109,10 +110,11 @@ def load_embedder(name: str, *, device: str = "cpu", threads: int = 0) -> Embedd
     if name in BUILT_IN:
         return BUILT_IN[name]()
     if name == TRANSFORMER:
-        return TransformerVectors(device=device, threads=threads or n_cores())
+        return TransformerVectors(Backbone(device=device, threads=threads or n_cores()))
     name = str(Path(name).resolve()) if Path(name).is_dir() else name
-    if has_meaning(name):
-        return TunedVectors(Path(name), device=device, threads=threads or n_cores())
+    if is_tuned(name):
+        backbone = Backbone(device=device, threads=threads or n_cores())
+        return TunedVectors(backbone, Path(name), device=device)
     return SentenceEncoder(name, device=device, threads=threads)
 
 

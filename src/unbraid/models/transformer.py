@@ -21,15 +21,15 @@ class TransformerVectors:
 
     name, width = TRANSFORMER, MEANING_WIDTH
 
-    def __init__(self, *, device: str = "cpu", threads: int = 1) -> None:
-        self._backbone = Backbone(device=device, threads=threads)
+    def __init__(self, backbone: Backbone) -> None:
+        self._backbone = backbone
 
     def embed(self, texts: Sequence[str]) -> Floats:
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        vectors = self.vectors(list(rows), self._backbone.read(list(rows)))
+        vectors = self._vectors(list(rows), self._backbone.read(list(rows)))
         return vectors[[rows[text] for text in texts]]
 
-    def vectors(self, texts: Sequence[str], readings: Sequence[Reading]) -> Floats:
+    def _vectors(self, texts: Sequence[str], readings: Sequence[Reading]) -> Floats:
         """Return the vectors of texts that the backbone has read."""
         return unit(_meanings(readings))
 
@@ -47,12 +47,12 @@ class TunedVectors(TransformerVectors):
 
     width = MEANING_WIDTH + ChatVectors.width + 2 * MATCH_WIDTH
 
-    def __init__(self, folder: Path, *, device: str = "cpu", threads: int = 1) -> None:
-        super().__init__(device=device, threads=threads)
+    def __init__(self, backbone: Backbone, folder: Path, *, device: str = "cpu") -> None:
+        super().__init__(backbone)
         self.name, self._static = str(folder), ChatVectors()
         self._session = open_session(folder / CHAT_LAYERS, threads=1, device=device)
 
-    def vectors(self, texts: Sequence[str], readings: Sequence[Reading]) -> Floats:
+    def _vectors(self, texts: Sequence[str], readings: Sequence[Reading]) -> Floats:
         static, kinds = np.hsplit(self._static.embed(texts), [SUBJECT_WIDTH])
         meaning = _meanings(readings)
 
@@ -69,7 +69,12 @@ class TunedVectors(TransformerVectors):
 
 def has_meaning(backbone: str) -> bool:
     """Whether the vectors of this `backbone` open with those of `TransformerVectors`."""
-    return backbone == TRANSFORMER or Path(backbone, CHAT_LAYERS).is_file()
+    return backbone == TRANSFORMER or is_tuned(backbone)
+
+
+def is_tuned(backbone: str) -> bool:
+    """Whether this `backbone` is a folder of chat layers."""
+    return Path(backbone, CHAT_LAYERS).is_file()
 
 
 def _meanings(readings: Sequence[Reading]) -> Floats:

@@ -11,12 +11,12 @@ import numpy as np
 from unbraid.chat.mentions import NOBODY, Roster
 from unbraid.chat.quotes import find_quote
 from unbraid.datasets import LabelledChannel
+from unbraid.features.config import FeatureConfig
 from unbraid.features.rows import NO_CANDIDATE
 from unbraid.features.table import Array, Table
-from unbraid.models.config import ModelConfig
+from unbraid.models.embedders import Embedder
 from unbraid.trainers.examples import Examples, Labels, make_examples
 from unbraid.trainers.text import TextEncoder
-from unbraid.training.vector_cache import cached_embedder
 
 _HIDDEN_SHARE = 0.5
 _BLOCK, _FOLDS = 100, 5
@@ -50,10 +50,15 @@ class Evidence(Table):
 
 
 def find_evidence(
-    channels: Sequence[LabelledChannel], config: ModelConfig, *, single_thread: bool, seed: int
+    channels: Sequence[LabelledChannel],
+    embedder: Embedder,
+    features: FeatureConfig,
+    *,
+    single_thread: bool,
+    seed: int,
 ) -> Evidence:
-    """Describe the chat as the model with this config sees it."""
-    text, features = TextEncoder(cached_embedder(config.backbone)), config.features
+    """Describe the chat as a model with these vectors and features sees it."""
+    text = TextEncoder(embedder)
     rng, shown, targets = random.Random(seed), [], list[tuple[int, int]]()
     for channel in channels:
         hidden, found = _hide_some(channel, len(targets), features.window, rng)

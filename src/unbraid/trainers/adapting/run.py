@@ -20,11 +20,13 @@ from unbraid.features.table import Array
 from unbraid.files import replacing
 from unbraid.models.config import ModelConfig
 from unbraid.models.folder import CONFIG, OWN_ENCODER, read_config
+from unbraid.models.transformer import is_tuned
 from unbraid.nn import Linker
 from unbraid.threader.given import without_rooms
 from unbraid.trainers.adapting.backbone import onnx_encoder, with_encoder
 from unbraid.trainers.adapting.bias import Bias, estimate_bias
-from unbraid.trainers.adapting.evidence import Evidence, find_evidence
+from unbraid.trainers.adapting.community import Community
+from unbraid.trainers.adapting.evidence import Evidence
 from unbraid.trainers.adapting.measure import FEWEST_TO_MEASURE, Comparison, compare
 from unbraid.trainers.adapting.objective import AdaptLabels, AdaptObjective
 from unbraid.trainers.adapting.recipe import AdaptRecipe
@@ -99,23 +101,25 @@ def adapt(
     channels = _channels(messages, recipe.single_thread)
 
     with open_run(output, recipe, text=fingerprint(channels), weights=config.checksums) as run:
-        read = partial(
-            find_evidence, channels, single_thread=recipe.single_thread, seed=recipe.seed
-        )
-        evidence = read(config)
+        community = Community(channels, recipe, run)
+        evidence = community.evidence(config)
         counts = {kind: int(rows.sum()) for kind, rows in evidence.kinds.items()}
         result = Adaptation(len(evidence), counts)
         if _measurable(evidence):
-            before = log_chances(linker, evidence.examples)
+            before, old = log_chances(linker, evidence.examples), config
             if recipe.backbone:
                 torch.manual_seed(recipe.seed)
                 embedder = onnx_encoder(recipe.backbone, run.output)
                 linker, config = with_encoder(linker, config, embedder)
+            elif is_tuned(config.backbone):
+                config = replace(config, backbone=community.tuned(config, evidence, before))
+            if config is not old:
                 # Other sentence vectors may choose other candidates.
-                earlier, evidence = evidence.examples, read(config)
+                earlier, evidence = evidence.examples, community.evidence(config)
                 chances = carried(np.exp(before), earlier, evidence.examples)[1]
                 before = logarithms(chances, evidence.examples)
             result = _trained(result, linker, evidence, before, recipe, run.state)
+        community.forget()
         if run.leads:
             _write(result, linker, config, start, run)
     return result

@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unbraid.features.config import FeatureConfig
 from unbraid.features.rows import MATCH_WIDTH, SHARPNESS
 from unbraid.features.table import Array, Table
-from unbraid.models.backbone import Reading
+from unbraid.models.backbone import Backbone, Reading
+from unbraid.models.multilingual import StaticVectors
 from unbraid.nn.chat_layers import ChatLayers
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.trainers.objective import surprise
+from unbraid.training.corpus import Corpus
 
 
 @dataclass(eq=False)
@@ -34,6 +38,16 @@ class ReadChat(Table):
     position: Array
     parent_lag: Array
     thread: Array
+
+    #: With these a corpus has the texts that a linker on tuned vectors encodes.
+    FEATURES: ClassVar = FeatureConfig(blank_placeholders=True)
+
+    @classmethod
+    def of(cls, corpus: Corpus, backbone: Backbone, *, parent_lag: Array, thread: Array) -> Self:
+        readings = np.fromiter(backbone.read(corpus.bodies), object)
+        static, rows = StaticVectors().embed(corpus.bodies), corpus.rows
+        thread = thread.astype(np.float32)
+        return cls(readings, static, rows.person, rows.position, parent_lag, thread)
 
 
 class Matcher(nn.Module):

@@ -1,4 +1,4 @@
-"""The backbone's readings of a corpus, kept on disk so that a stopped run need not read again."""
+"""The backbone's readings of a corpus, kept on disk so that a run reads each text once."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from unbraid.chat.database import sqlite_errors
+from unbraid.errors import OutputError
 from unbraid.models.backbone import Backbone, Reading
 from unbraid.progress import tracked
 from unbraid.training.vector_cache import digest
@@ -14,25 +16,32 @@ from unbraid.training.vector_cache import digest
 _CHUNK = 2_000
 
 
-def read_all(backbone: Backbone, texts: Sequence[str], path: Path) -> list[Reading]:
-    """Return each text's reading, from the file at `path` where it is there."""
-    distinct, found = list(dict.fromkeys(texts)), {}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(path, timeout=120)) as store:
-        store.execute("CREATE TABLE IF NOT EXISTS readings (key PRIMARY KEY, meaning, states)")
+class KeptReadings(Backbone):
+    """A backbone that looks in the file at `path` first. Texts can be told from that file."""
+
+    def __init__(self, path: Path, *, threads: int = 1) -> None:
+        super().__init__(threads=threads)
+        self.path = path
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        distinct, found = list(dict.fromkeys(texts)), dict[str, Reading]()
         firsts = range(0, len(distinct), _CHUNK)
-        for first in tracked(firsts, "reading texts", len(firsts), unit="chunks"):
-            chunk = distinct[first : first + _CHUNK]
-            found |= {text: kept for text in chunk if (kept := _kept(store, text))}
-            missing = [text for text in chunk if text not in found]
-            new = dict(zip(missing, backbone.read(missing), strict=True))
-            with store:
-                rows = (
-                    (digest(t), r.meaning.tobytes(), r.states.tobytes()) for t, r in new.items()
-                )
-                store.executemany("REPLACE INTO readings VALUES (?, ?, ?)", rows)
-            found |= new
-    return [found[text] for text in texts]
+        with (
+            sqlite_errors(f"cannot use {self.path}", kind=OutputError),
+            closing(sqlite3.connect(self.path, timeout=120)) as store,
+        ):
+            store.execute("CREATE TABLE IF NOT EXISTS readings (key PRIMARY KEY, meaning, states)")
+            for first in tracked(firsts, "reading texts", len(firsts), unit="chunks"):
+                chunk = distinct[first : first + _CHUNK]
+                found |= {text: kept for text in chunk if (kept := _kept(store, text))}
+                missing = [text for text in chunk if text not in found]
+                found |= zip(missing, super().read(missing), strict=True)
+                with store:
+                    rows = (
+                        (digest(text), *map(np.ndarray.tobytes, found[text])) for text in missing
+                    )
+                    store.executemany("REPLACE INTO readings VALUES (?, ?, ?)", rows)
+        return [found[text] for text in texts]
 
 
 def _kept(store: sqlite3.Connection, text: str) -> Reading | None:

@@ -12,17 +12,16 @@ from safetensors.torch import load_file, save
 
 from unbraid.datasets import LabelledChannel, load_links
 from unbraid.datasets.labelled import fingerprint, matches
-from unbraid.features.config import FeatureConfig
 from unbraid.files import write_whole
 from unbraid.models.backbone import Backbone
 from unbraid.models.embedders import n_cores
-from unbraid.models.multilingual import StaticVectors
+from unbraid.models.folder import OWN_ENCODER
 from unbraid.models.transformer import CHAT_LAYERS, MEANING_WIDTH
 from unbraid.nn.chat_layers import ChatLayers, ChatShape
 from unbraid.settings import parse
 from unbraid.trainers.encoder.matching import Matcher, MatchingObjective, ReadChat
 from unbraid.trainers.encoder.packing import pack_chat_layers
-from unbraid.trainers.encoder.readings import read_all
+from unbraid.trainers.encoder.readings import KeptReadings
 from unbraid.training.checkpoint import cpu_copies
 from unbraid.training.config import LoopConfig
 from unbraid.training.corpus import build_corpus, select
@@ -66,33 +65,28 @@ def tune_encoder(recipe: EncoderRecipe, output: str | os.PathLike[str]) -> None:
     sets = [load_links(os.path.expandvars(source), "train") for source in recipe.data]
     labels = fingerprint(channel for channels in sets for channel in channels)
     with open_run(output, recipe, labels=labels) as run:
-        backbone, kept = Backbone(threads=n_cores()), run.state / "readings.db"
+        backbone = KeptReadings(run.state / "readings.db", threads=n_cores())
         train = [
-            read_chat([c for c in channels if not matches(c, recipe.hold_out)], backbone, kept)
+            read_chat([c for c in channels if not matches(c, recipe.hold_out)], backbone)
             for channels in sets
         ]
         held = [c for channels in sets for c in channels if matches(c, recipe.hold_out)]
-        dev = [read_chat(held, backbone, kept)] if held else []
+        dev = [read_chat(held, backbone)] if held else []
         torch.manual_seed(recipe.seed)
         layers = ChatLayers(recipe.shape, MEANING_WIDTH)
         weights = list(recipe.data.values())
         tune(layers, train, weights, dev, recipe.tuning, run.state / "chat", seed=recipe.seed)
         if run.leads:
-            save_chat_layers(layers, run.output / "encoder")
+            save_chat_layers(layers, run.output / OWN_ENCODER)
 
 
-def read_chat(channels: Iterable[LabelledChannel], backbone: Backbone, kept: Path) -> ReadChat:
-    """Run the backbone on the labelled messages, or find its readings in the file `kept`."""
+def read_chat(channels: Iterable[LabelledChannel], backbone: Backbone) -> ReadChat:
+    """Run the backbone on the labelled messages, and on a few before them."""
     stretches = select(channels, lambda channel: channel.labelled, behind=_CONTEXT)
-    corpus = build_corpus(stretches, FeatureConfig(blank_placeholders=True))
-    return ReadChat(
-        readings=np.fromiter(read_all(backbone, corpus.bodies, kept), object),
-        static=StaticVectors().embed(corpus.bodies),
-        person=corpus.rows.person,
-        position=corpus.rows.position,
-        parent_lag=np.array([min(lags, default=-1) for lags in corpus.parent_lags()]),
-        thread=corpus.column(lambda channel, n: channel.threads.get(n, np.nan)).astype(np.float32),
-    )
+    corpus = build_corpus(stretches, ReadChat.FEATURES)
+    lags = np.array([min(lags, default=-1) for lags in corpus.parent_lags()])
+    threads = corpus.column(lambda channel, n: channel.threads.get(n, np.nan))
+    return ReadChat.of(corpus, backbone, parent_lag=lags, thread=threads)
 
 
 def tune(
