@@ -8,6 +8,7 @@ a fair sample again. This is an E-step: the next model learns from it with all t
 """
 
 import argparse
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -59,9 +60,12 @@ def main() -> None:
     parser.add_argument("archives", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--model", default="best")
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--most", type=int, help="messages to take from each archive")
     given = parser.parse_args()
-    threader = Threader.from_pretrained(given.model)
+    # A stretch's first replies point before it, and each would be warned of.
+    logging.getLogger("unbraid").setLevel(logging.ERROR)
+    threader = Threader.from_pretrained(given.model, device=given.device)
     messages = (
         message
         for archive in sorted(given.archives.glob("*.jsonl.gz"))
