@@ -2,8 +2,8 @@
 
     python recipes/modern_corpus.py data/modern/archives data/corpus
 
-It writes `read/train.jsonl`, the model-labelled stretches of the archives, and
-`small-talk/train.jsonl`, the model-written chats.
+It writes `read/train.jsonl` and `casual/train.jsonl`, the model-labelled stretches of the archives,
+and `small-talk/train.jsonl`, the model-written chats.
 """
 
 import argparse
@@ -73,9 +73,14 @@ def main() -> None:
     parser.add_argument("archives", type=Path)
     parser.add_argument("output", type=Path)
     given = parser.parse_args()
-    links = sorted(LABELS.glob("links/*.csv"))
+
+    def joined(folder: str) -> Iterator[Iterator[Message]]:
+        for path in sorted(LABELS.glob(f"{folder}/*.csv")):
+            yield stretches(given.archives / f"{path.stem}.jsonl.gz", path)
+
     parts = {
-        "read": [stretches(given.archives / f"{path.stem}.jsonl.gz", path) for path in links],
+        "read": joined("links"),
+        "casual": joined("casual"),
         "small-talk": map(small_talk, sorted(LABELS.glob("small-talk/*.csv"))),
     }
     for name, chats in parts.items():
