@@ -1,7 +1,7 @@
 """Train one pass of the linker on known parents and known threads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +21,7 @@ from unbraid.training.processes import shared_out
 class LinkObjective:
     """An `Objective` whose batches are windows of consecutive messages.
 
-    A batch has the fields of `PassInputs`, and those of the examples' `Labels`.
+    A batch has the fields of `PassInputs`, those of the examples' `Labels`, and a `handicap`.
 
     Attributes:
         weights: How often each training set is drawn from.
@@ -29,6 +29,7 @@ class LinkObjective:
         window_length: Messages to link in a window. The model's own window comes before them.
         thread_loss: The weight of a second loss, on the probability of the whole gold thread.
         live_share: The share of windows in which a second pass gets no look-ahead.
+        start_odds: Each training set's `DataSource.start_odds`. If unset, all are 1.
     """
 
     features: FeatureConfig
@@ -39,6 +40,7 @@ class LinkObjective:
     window_length: int
     thread_loss: float
     live_share: float
+    start_odds: Sequence[float] = field(default=(), kw_only=True)
 
     @property
     def steps_per_epoch(self) -> float:
@@ -66,11 +68,16 @@ class LinkObjective:
             rows = slice(start, min(start + self.window_length, size))
             reach = {"behind": self.features.window, "ahead": min(int(ahead), most)}
             inputs = examples.inputs(rows, self.features, **reach)
-            windows.append(inputs._asdict() | vars(examples.labels[rows]))
+            labels = examples.labels[rows]
+            # Starts are held back in the loss, and so the model learns to favour them.
+            handicap = np.zeros(labels.gold.shape, np.float32)
+            handicap[:, 0] = np.log(self.start_odds[source]) if self.start_odds else 0
+            windows.append(inputs._asdict() | vars(labels) | {"handicap": handicap})
         return _collate(windows)
 
     def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
-        logits = model(batch).float().masked_fill(~batch["allowed"], IMPOSSIBLE)
+        logits = model(batch).float() - batch["handicap"]
+        logits = logits.masked_fill(~batch["allowed"], IMPOSSIBLE)
         # A label that the pass cannot reach, such as a start where it has none, teaches nothing.
         gold, kin = (batch[name] & (logits > IMPOSSIBLE / 2) for name in ("gold", "kin"))
         count = gold.any(-1).sum().clamp(min=1)

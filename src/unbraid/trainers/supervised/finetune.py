@@ -5,6 +5,7 @@ import os
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 
 import torch
 from scipy.optimize import minimize_scalar
@@ -21,7 +22,7 @@ from unbraid.nn.linker import LinkPass
 from unbraid.progress import tracked
 from unbraid.trainers.examples import Examples, make_examples
 from unbraid.trainers.growing import grow
-from unbraid.trainers.objective import scored_logits, surprise
+from unbraid.trainers.objective import LinkObjective, scored_logits, surprise
 from unbraid.trainers.passes import train_passes
 from unbraid.trainers.storage import load_linker, new_linker, save_linker
 from unbraid.trainers.supervised.recipe import LinksRecipe, default_shape
@@ -50,7 +51,10 @@ def finetune_links(recipe: LinksRecipe, output: str | os.PathLike[str]) -> None:
         train, dev = _examples(recipe, splits, text, config.features)
         stages = {"draft": recipe.draft, "refine": recipe.refine}
         weights = [source.weight for source in recipe.data]
-        train_passes(linker, stages, train, dev, run.state, seed=recipe.seed, weights=weights)
+        goal = partial(LinkObjective, start_odds=[source.start_odds for source in recipe.data])
+        train_passes(
+            linker, stages, train, dev, run.state, seed=recipe.seed, weights=weights, objective=goal
+        )
         decoding = _calibrate(linker.refine or linker.draft, dev, config.decoding)
         if run.leads:
             card = _card(recipe, config, train)

@@ -21,18 +21,21 @@ class DataSource(Variation):
     Attributes:
         source: `KIND:PATH`. Environment variables in it are expanded.
         weight: Scales how often its examples are drawn.
+        start_odds: In chat like this, the model gives a thread start so many times the odds that
+            the labels do. Above 1 it joins less, which suits communities that it has never seen.
         single_thread: Whether its messages never start a thread, as in a forum thread.
         validate: Whether its dev split, unvaried, is scored and used to calibrate.
     """
 
     source: str
     weight: float = 1.0
+    start_odds: float = 1.0
     single_thread: bool = False
     validate: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.weight > 0, "weight must be positive")
+        require(min(self.weight, self.start_odds) > 0, "weight and start_odds must be positive")
 
 
 @dataclass(frozen=True, kw_only=True)
