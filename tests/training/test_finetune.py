@@ -46,6 +46,17 @@ def test_training_beats_every_rule(threader, labelled_chat):
     assert result.scores["link_f1"] > max(rule["link_f1"] for rule in result.rules.values()) + 5
 
 
+def test_start_odds_make_a_linker_start_more_threads(labelled_chat, tmp_path):
+    def starts(odds):
+        recipe = tiny_recipe(labelled_chat, passes=1)
+        data = (replace(recipe.data[0], start_odds=odds),)
+        finetune_links(replace(recipe, data=data), folder := tmp_path / str(odds))
+        linked = Threader.from_pretrained(folder).link(braided(200, seed=1), ignore_replies=True)
+        return sum(message.reply_to is None for message in linked)
+
+    assert starts(20.0) > 1.5 * starts(0.05)
+
+
 @pytest.mark.parametrize("length", [1, 2, 300])
 def test_onnx_equals_torch(tiny_model, monkeypatch, length):
     linker, run, checked = load_linker(tiny_model)[0], OnnxModel.run, set()

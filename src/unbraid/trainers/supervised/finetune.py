@@ -55,7 +55,9 @@ def finetune_links(recipe: LinksRecipe, output: str | os.PathLike[str]) -> None:
         train_passes(
             linker, stages, train, dev, run.state, seed=recipe.seed, weights=weights, objective=goal
         )
-        decoding = _calibrate(linker.refine or linker.draft, dev, config.decoding)
+        decoding = config.decoding
+        if dev or not recipe.decoding:
+            decoding = _calibrate(linker.refine or linker.draft, dev, decoding)
         if run.leads:
             card = _card(recipe, config, train)
             save_linker(linker, replace(config, decoding=decoding), run.output, card)

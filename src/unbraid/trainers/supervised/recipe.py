@@ -72,7 +72,7 @@ class LinksRecipe:
         backbone: For `message`, sentence vectors: `hashed`, or the hub id or folder of an ONNX
             encoder. For `token`, a Hugging Face encoder.
         passes: 1 for the draft alone, 2 to refine it with GIFT.
-        decoding: Its temperature is replaced by the one that fits the dev data best.
+        decoding: With dev data, its temperature is replaced by the one that fits that best.
         features: The cues, window and candidates.
         leave_out: Patterns such as `*_ja_*`. Channels whose names match are neither learned from
             nor calibrated on.
