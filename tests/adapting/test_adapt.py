@@ -13,12 +13,14 @@ from unbraid.datasets.chat import label_channels
 from unbraid.errors import TrainingError
 from unbraid.evaluation import evaluate_links
 from unbraid.models.folder import locate, read_config
+from unbraid.models.runner import load_model
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.tasks.links import Stage
 from unbraid.threader.given import CHATTER_SIZE
 from unbraid.trainers.adapting import run
 from unbraid.trainers.adapting.bias import estimate_bias
 from unbraid.trainers.adapting.evidence import find_evidence
+from unbraid.trainers.encoder.tuning import Tuning
 
 
 def forum(count, known, seed=0):
@@ -59,6 +61,22 @@ def test_a_few_known_replies_teach_a_communitys_habit(tmp_path):
     assert accuracy(tmp_path) > accuracy("fast") + 25
     measured = json.loads((tmp_path / "report.json").read_text())["comparisons"]["known"]
     assert f"{measured['before']:.1f}% right before" in (tmp_path / "README.md").read_text()
+
+
+def test_adapting_best_tunes_its_vectors_too_and_keeps_no_reading_of_the_text(tmp_path):
+    tuned = replace(
+        recipe(40, em_weight=0.0),
+        start_from="best",
+        refine=Stage(steps=10, learning_rate=3e-3, thread_loss=0.0, windows=2),
+        vectors=Tuning(steps=3, windows=2, window_length=10),
+    )
+    assert adapt(forum(110, known=0.25), tmp_path, tuned).adapted
+    assert accuracy(tmp_path) > accuracy("best") + 25
+    before, after = (
+        load_model(locate(model)).encode(["ok"], ["ok"]) for model in ("best", tmp_path)
+    )
+    assert not np.allclose(before.vectors, after.vectors, atol=1e-3)
+    assert not list(tmp_path.rglob("readings.db*"))
 
 
 def test_a_language_models_labels_teach_and_do_not_count_as_recorded_replies(tmp_path):

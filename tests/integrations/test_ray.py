@@ -30,7 +30,7 @@ with local_ray(1):
     integration._LEAST_SHARE = 100
     table = parquet.read_table("shuffled.parquet")
     dataset = ray.data.from_arrow([table[:7], table[7:7], table[7:400], table[400:]])
-    linked = integration.link_dataset(dataset, model="accurate", max_gap="1m")
+    linked = integration.link_dataset(dataset, model="best", max_gap="1m")
     parquet.write_table(pa.concat_tables(ray.get(linked.to_arrow_refs())), "linked.parquet")
 """
 
@@ -41,7 +41,7 @@ def test_link_dataset_equals_one_process(tmp_path):
     chat = [m if n % 5 == 0 else without_links(m) for n, m in enumerate(chat)]
     # Three share each minute, and only their ids order them: m9 is before m10.
     chat = [replace(m, time=m.time.replace(second=0), meta={"n": [m.id]}) for m in chat]
-    write(Threader.from_pretrained().link(chat, max_gap="1m"), tmp_path / "expected.parquet")
+    write(Threader.from_pretrained("best").link(chat, max_gap="1m"), tmp_path / "expected.parquet")
     write(random.Random(0).sample(chat, len(chat)), tmp_path / "shuffled.parquet")
 
     paths = [Path(__file__).parents[2] / "benchmarks", *map(Path, sys.path)]

@@ -1,5 +1,6 @@
 import json
 import shutil
+import zlib
 from pathlib import Path
 
 import huggingface_hub
@@ -65,7 +66,9 @@ def test_a_hub_id_is_downloaded(copy, monkeypatch):
 
 
 def test_the_shipped_models_are_small_and_have_cards():
-    assert sum(file.stat().st_size for file in locate("fast").parent.glob("*/*")) < 23e6
+    # The wheel must stay under 95 MB, and the code takes one of those.
+    files = filter(Path.is_file, locate("fast").parent.rglob("*"))
+    assert sum(len(zlib.compress(file.read_bytes(), 1)) for file in files) < 94e6
     assert all("Kummerfeld" in (locate(name) / "README.md").read_text("utf-8") for name in SHIPPED)
 
 
@@ -76,8 +79,8 @@ def test_the_shipped_recipes_describe_the_shipped_models(name):
 
     recipe = read_recipe(LinksRecipe, ROOT / "recipes" / f"{name}.toml")
     config = load_linker(locate(name))[1]
-    assert (recipe.backbone, recipe.draft.model, recipe.refine.model) == (
-        config.backbone,
+    assert (Path(recipe.backbone).name, recipe.draft.model, recipe.refine.model) == (
+        Path(config.backbone).name,
         config.draft,
         config.refine,
     )

@@ -30,7 +30,7 @@ TaskName = Annotated[Task, Argument(metavar="TASK", help=f"One of {', '.join(Tas
 Model = Annotated[
     str | None,
     Option(
-        "--model", metavar="M", help="accurate (the default), fast, a model folder or a hub id."
+        "--model", metavar="M", help="fast, accurate (the default), best, a folder or a hub id."
     ),
 ]
 TaskModel = Annotated[

@@ -22,7 +22,7 @@ EXTRA_WEIGHTS = "unbraid.safetensors"
 OWN_ENCODER = "./encoder"
 #: The same for the linker inside a task model, which predicts its graphs.
 _OWN_GRAPH_ENCODER = "./graph-encoder"
-SHIPPED = ("accurate", "fast")
+SHIPPED = ("fast", "accurate", "best")
 #: The tasks that have a shipped model, each with its folder.
 SHIPPED_TASKS = {
     name: Path(__file__).with_name("shipped") / "tasks" / name

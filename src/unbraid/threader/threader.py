@@ -41,7 +41,7 @@ class Threader:
     def from_pretrained(
         cls, model: str | os.PathLike[str] | None = None, *, device: str = "cpu"
     ) -> Self:
-        """Load `accurate`, which is the default, `fast`, a model folder or a hub id.
+        """Load `fast`, `accurate`, which is the default, `best`, a model folder or a hub id.
 
         Args:
             device: `cpu`, or `cuda` with a build of ONNX Runtime that has it (of torch, for a
