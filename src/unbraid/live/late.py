@@ -1,7 +1,7 @@
 """Link a message that arrives after later ones, or after its own replies."""
 
 import datetime as dt
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from unbraid.chat import Message
@@ -14,20 +14,25 @@ from unbraid.threader.resolver import LinkedMessage, Option, Resolver, rounded
 _LATE_SECONDS = 600
 
 
-def channel_time_if_late(message: Message, recent: Iterable[Entry]) -> dt.datetime | None:
+def channel_time_if_late(message: Message, recent: Sequence[Entry]) -> dt.datetime | None:
     """Return the channel's time if the message is well behind it.
 
     If every recent message was late, then the channel's clock was wrong, and starts again.
     """
-    times = (each.message.time for each in recent if each.step and not each.step.late_at)
-    now = max((t for t in times if isinstance(t, dt.datetime)), key=in_seconds, default=None)
-    return now if _is_well_after(now, message.time) else None
+    on_time = (e.message.time for e in reversed(recent) if e.step and not e.step.late_at)
+    times = (time for time in on_time if isinstance(time, dt.datetime))
+    latest = next(times, None)
+    # That one was not late, so neither is a message after it.
+    if latest is None or _seconds_after(latest, message.time) <= 0:
+        return None
+    now = max([latest, *times], key=in_seconds)
+    return now if _seconds_after(now, message.time) > _LATE_SECONDS else None
 
 
-def _is_well_after(time: object, other: object) -> bool:
+def _seconds_after(time: object, other: object) -> float:
     if not (isinstance(time, dt.datetime) and isinstance(other, dt.datetime)):
-        return False
-    return in_seconds(time) - in_seconds(other) > _LATE_SECONDS
+        return 0.0
+    return in_seconds(time) - in_seconds(other)
 
 
 class LateResolver(Resolver):
@@ -61,4 +66,4 @@ class LateResolver(Resolver):
 
     def _is_later(self, channel: str | None, parent: LinkedMessage | None) -> bool:
         found = self._stored.with_id(channel, parent.id) if parent else []
-        return any(_is_well_after(entry.message.time, self._time) for entry in found)
+        return any(_seconds_after(e.message.time, self._time) > _LATE_SECONDS for e in found)
