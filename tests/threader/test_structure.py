@@ -118,6 +118,15 @@ def test_a_root_that_answers_takes_its_thread_into_its_parents(link, on_the_root
     assert linked[2].meta == {"given_thread": "101"}
 
 
+@pytest.mark.parametrize("on_the_root", [102, None])
+def test_a_root_with_a_given_parent_makes_no_guessed_thread_certain(fast, link, on_the_root):
+    chat = slack((*QUESTION, None), (*ANSWER, None), (*THANKS, on_the_root), ("cy", "same", 102))
+    chat[2] = replace(chat[2], reply_to=101)
+    linked = link(chat)
+    assert {(m.thread, m.thread_source) for m in linked} == {("100", "inferred")}
+    assert [m.thread for m in fast.link(linked, infer=False)] == ["100", "101", "101", "101"]
+
+
 def test_a_root_that_answers_another_given_thread_keeps_its_own(link):
     linked = link(slack((*QUESTION, 100), (*ANSWER, 101), (*THANKS, 101), ("cy", "same", 100)))
     assert [m.reply_to for m in linked] == [None, "100", "101", "100"]

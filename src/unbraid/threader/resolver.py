@@ -129,7 +129,9 @@ class Resolver:
         """A newly given thread goes on from its first message's parent's, unless that is taken."""
         if parent is None or self._threads.is_taken(message.channel, parent.thread):
             return GivenThread(message.id, None, 0)
-        return GivenThread(parent.thread, None, 0, joined=message.reply_source == "inferred")
+        is_guess = self._limits.infer and not parent.given and parent.thread != parent.id
+        joined = is_guess or message.reply_source == "inferred"
+        return GivenThread(parent.thread, None, 0, joined)
 
     def _add_to(self, thread: GivenThread, label: str, message: Message) -> None:
         self._threads.add(message, label, thread)
