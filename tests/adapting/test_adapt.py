@@ -12,6 +12,7 @@ from unbraid.adapting import AdaptRecipe, adapt
 from unbraid.datasets.chat import label_channels
 from unbraid.errors import TrainingError
 from unbraid.evaluation import evaluate_links
+from unbraid.models.embedders import load_embedder
 from unbraid.models.folder import locate, read_config
 from unbraid.models.runner import load_model
 from unbraid.nn.graph_predictor import IMPOSSIBLE
@@ -98,7 +99,13 @@ def known_lags(monkeypatch):
 
     def find(chat, single_thread=False):
         channels, config = run._channels(chat, single_thread), read_config(locate("fast"))
-        evidence = find_evidence(channels, config, single_thread=single_thread, seed=0)
+        evidence = find_evidence(
+            channels,
+            load_embedder(config.backbone),
+            config.features,
+            single_thread=single_thread,
+            seed=0,
+        )
         lags, gold = evidence.examples.pairs.lags, evidence.examples.labels.gold
         return {row: lags[row][gold[row]].tolist() for row in evidence.known.nonzero()[0].tolist()}
 

@@ -228,14 +228,15 @@ def test_they_hold_in_a_log_that_is_followed(save, log):
 
 @pytest.mark.parametrize("flags", [[], ["--ignore-replies"]])
 def test_adapt_learns_from_what_the_reader_did_and_nothing_else(save, tmp_path, monkeypatch, flags):
-    def find_evidence(channels, config, **settings):
-        evidence.append(real(channels, config, **settings))
+    def find_evidence(*arguments, **settings):
+        evidence.append(real(*arguments, **settings))
         raise SystemExit(0)
 
+    from unbraid.trainers.adapting import community
     from unbraid.trainers.adapting import run as adapting
 
-    evidence, real = [], adapting.find_evidence
-    monkeypatch.setattr(adapting, "find_evidence", find_evidence)
+    evidence, real = [], community.find_evidence
+    monkeypatch.setattr(community, "find_evidence", find_evidence)
     monkeypatch.setattr(adapting, "FEWEST_MESSAGES", 1)
     # The input has a model's guesses too. The platform says only that 6 to 9 are one thread.
     seen = linked(None, *range(9))

@@ -7,7 +7,8 @@ import pytest
 from unbraid import Message
 from unbraid.chat import Embedding
 from unbraid.insights import asks, questions, repeated
-from unbraid.models.transformer import TRANSFORMER, TransformerVectors
+from unbraid.models.embedders import load_embedder
+from unbraid.models.transformer import TRANSFORMER
 from unbraid.writers.passages import passages
 
 # Each is a speaker, a text and the number of its parent.
@@ -24,7 +25,7 @@ MEETING = [
 @pytest.fixture(scope="module", params=["static", "transformer"])
 def chat(request):
     """Return what makes linked messages of rows like those of `MEETING`."""
-    transformer = TransformerVectors() if request.param == "transformer" else None
+    transformer = load_embedder(TRANSFORMER) if request.param == "transformer" else None
 
     def chat(rows, channel="help"):
         messages = []

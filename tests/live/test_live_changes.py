@@ -77,7 +77,7 @@ def test_a_deleted_message_stays_deleted_and_its_replies_keep_their_thread(live)
 
 def test_an_edit_gives_the_model_the_new_text(fast):
     # The two are equally long, since an edit leaves the channel's habits, such as usual length.
-    old, new = "who is coming out to lunch.", "why is the printer offline?"
+    old, new = "thanks all, good night now.", "why is the printer offline?"
 
     def confidence(text, edit=None):
         live = fast.live()
