@@ -15,6 +15,7 @@ from unbraid import Threader
 from unbraid.chat.mentions import hide_mentions
 from unbraid.datasets import load_links
 from unbraid.evaluation import evaluate_links
+from unbraid.models.folder import SHIPPED
 
 IRC = ("link_f1", "vi", "one_to_one", "exact_f1")
 # Each row's data, and the scores to show. The first score picks the best rule.
@@ -45,7 +46,7 @@ def main() -> None:
     parser.add_argument("--model", action="append")
     parser.add_argument("--split", default="test", choices=["dev", "test"])
     arguments = parser.parse_args()
-    models = arguments.model or ["accurate", "fast"]
+    models = arguments.model or SHIPPED
     threaders = [Threader.from_pretrained(model) for model in models]
 
     print(

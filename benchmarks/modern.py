@@ -14,6 +14,7 @@ from unbraid import Threader
 from unbraid.datasets import LabelledChannel, load, load_links
 from unbraid.datasets.variations import select_messages
 from unbraid.evaluation import evaluate_links
+from unbraid.models.folder import SHIPPED
 
 LANGUAGES = {
     "All": ("en", "ru", "ja"),
@@ -64,7 +65,7 @@ def main() -> None:
     parser.add_argument("--split", default="test", choices=["dev", "test"])
     parser.add_argument("--no-archives", action="store_true")
     given = parser.parse_args()
-    models = given.model or ["accurate", "fast"]
+    models = given.model or SHIPPED
     threaders = [Threader.from_pretrained(model) for model in models]
 
     print("Link accuracy / 1-1 / F1 of starts, then the calibration error of link / thread\n")
