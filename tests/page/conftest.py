@@ -17,7 +17,8 @@ BROWSERS = {
 }
 
 
-@pytest.fixture(scope="package", params=BROWSERS)
+# For one module only: while Playwright is open, no other test can start an event loop.
+@pytest.fixture(scope="module", params=BROWSERS)
 def tab(request):
     programs, settings = BROWSERS[request.param]
     path = next(filter(None, map(shutil.which, programs)), None)

@@ -15,6 +15,7 @@ from unbraid.chat.identity import identify
 from unbraid.chat.message import Message
 from unbraid.errors import InputError
 from unbraid.readers import read
+from unbraid.readers.parsing.roots import with_roots
 from unbraid.readers.parsing.sorting import is_newest_first
 from unbraid.writers import write
 
@@ -137,7 +138,8 @@ messages = st.builds(
 @quick
 @given(st.lists(messages, min_size=1, max_size=4))
 def test_output_reads_back_as_the_same_messages(tmp_path, output, originals):
-    originals = list(identify(originals))
+    # A message that later ones name as their thread is in it, also where that was not said.
+    originals = list(with_roots(identify(originals)))
     assume(not is_newest_first(originals))  # Such a table is read from its end.
     guess = {"reply_to": "0", "reply_source": "inferred", "confidence": 0.5, "addressee": "a"}
     linked = [

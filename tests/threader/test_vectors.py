@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from chats import braided
 
+from unbraid import Threader
 from unbraid.chat.mentions import hide_mentions
 from unbraid.models.embedders import load_embedder
 from unbraid.models.runner import OnnxModel
@@ -24,11 +25,10 @@ def test_each_message_has_the_vector_that_the_model_made_once(two_passes, monkey
     assert not any(message.embedding for message in two_passes.link(linked[:20]))
 
 
-def test_the_transformers_meaning_is_handed_on_unasked(fast, monkeypatch):
-    monkeypatch.setattr("unbraid.models.runner.has_meaning", lambda backbone: True)
-    monkeypatch.setattr("unbraid.models.runner.MEANING_WIDTH", 5)
-    with fast.live() as live:
-        found = [*fast.link(braided(3)), *map(live.push, braided(3))]
+def test_the_transformers_meaning_is_handed_on_unasked():
+    best = Threader.from_pretrained("best")
+    with best.live() as live:
+        found = [*best.link(braided(3)), *map(live.push, braided(3))]
     assert {(m.embedding.embedder, m.embedding.vector.shape) for m in found} == {
-        (TRANSFORMER, (5,))
+        (TRANSFORMER, (384,))
     }
