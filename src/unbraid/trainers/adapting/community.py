@@ -56,7 +56,7 @@ class Community:
         rows = np.arange(len(gold))
         lags = evidence.examples.pairs.lags[rows, likeliest]
         firsts = components(enumerate((rows - lags).tolist()))
-        threads = np.array([firsts[row] for row in rows])
+        threads = np.array([firsts[row] for row in range(len(rows))])
         corpus = build_corpus(select(self.channels), ReadChat.FEATURES)
         chat = ReadChat.of(corpus, self._backbone, parent_lag=lags, thread=threads)
 
