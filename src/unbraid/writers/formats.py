@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from unbraid.chat import Message
-from unbraid.writers import convokit, jsonl, markdown, page, parquet, table, text
+from unbraid.writers import convokit, jsonl, markdown, parquet, table, text
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,13 @@ def _delimited(extension: str, delimiter: str) -> Format:
     return Format((extension,), write, live=live, records=records)
 
 
+def _write_page(messages: Iterable[Message], stream: TextIO) -> None:
+    # It needs the model of questions, which takes a quarter of a second to import.
+    from unbraid.writers import page
+
+    page.write(messages, stream)
+
+
 FORMATS = {
     "jsonl": Format((".jsonl", ".ndjson"), jsonl.write, live=jsonl.write_live, records=jsonl.lines),
     "json": Format((".json",), jsonl.write_array, records=jsonl.array),
@@ -45,7 +52,7 @@ FORMATS = {
     "tsv": _delimited(".tsv", "\t"),
     "parquet": Format((".parquet",), parquet.write, records=parquet.write_records, binary=True),
     "markdown": Format((".md", ".markdown"), markdown.write),
-    "html": Format((".html", ".htm"), page.write),
+    "html": Format((".html", ".htm"), _write_page),
     "convokit": Format((".convokit",), convokit.write, owns=convokit.owns),
     "text": Format((".txt",), text.write, live=text.write_live),
 }

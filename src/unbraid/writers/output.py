@@ -21,7 +21,6 @@ from unbraid.writers.destinations import (
     open_stdout,
 )
 from unbraid.writers.formats import FORMATS
-from unbraid.writers.passages import passages
 
 
 def write(
@@ -94,6 +93,9 @@ def write(
         if live and chosen.live:
             chosen.live(_flushing(counted(), stream), stream)
         elif by_thread and chosen.records:
+            # The model of questions takes a quarter of a second to import.
+            from unbraid.writers.passages import passages
+
             records = passages(counted(), max_chars)
             chosen.records(earlier.changes(records) if earlier else records, stream)
         else:
