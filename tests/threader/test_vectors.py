@@ -6,7 +6,7 @@ from unbraid import Threader
 from unbraid.chat.mentions import hide_mentions
 from unbraid.models.embedders import load_embedder
 from unbraid.models.runner import OnnxModel
-from unbraid.models.transformer import TRANSFORMER
+from unbraid.models.transformer import TunedVectors, is_tuned
 from unbraid.threader import batching
 
 
@@ -25,10 +25,9 @@ def test_each_message_has_the_vector_that_the_model_made_once(two_passes, monkey
     assert not any(message.embedding for message in two_passes.link(linked[:20]))
 
 
-def test_the_transformers_meaning_is_handed_on_unasked():
+def test_the_transformers_vectors_are_handed_on_unasked():
     best = Threader.from_pretrained("best")
     with best.live() as live:
         found = [*best.link(braided(3)), *map(live.push, braided(3))]
-    assert {(m.embedding.embedder, m.embedding.vector.shape) for m in found} == {
-        (TRANSFORMER, (384,))
-    }
+    ((name, shape),) = {(m.embedding.embedder, m.embedding.vector.shape) for m in found}
+    assert is_tuned(name) and shape == (TunedVectors.width,)

@@ -22,7 +22,7 @@ from unbraid.insights.lines import Line, Scene, is_bot
 from unbraid.insights.network import Network
 from unbraid.insights.wording import TEXT_CUES, Wording, wording
 from unbraid.models.multilingual import MULTILINGUAL
-from unbraid.models.transformer import TRANSFORMER
+from unbraid.models.transformer import MEANING_WIDTH, TRANSFORMER, has_meaning
 
 Status = Literal["answered", "unanswered", "self-resolved"]
 
@@ -162,7 +162,8 @@ def _verdict(scene: Scene, asks: float, logits: Array) -> Verdict | None:
 
 def _meaning(message: Message) -> Array | None:
     embedding = message.embedding
-    return embedding.vector if embedding and embedding.embedder == TRANSFORMER else None
+    known = embedding and has_meaning(embedding.embedder)
+    return embedding.vector[:MEANING_WIDTH] if embedding and known else None
 
 
 def _weights_of(line: Line) -> Weights:

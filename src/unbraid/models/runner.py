@@ -14,7 +14,6 @@ from unbraid.models.config import ModelConfig
 from unbraid.models.embedders import load_embedder
 from unbraid.models.folder import checked, read_config
 from unbraid.models.session import open_session, require_provider
-from unbraid.models.transformer import MEANING_WIDTH, TRANSFORMER, has_meaning
 
 
 class Model(Protocol):
@@ -56,13 +55,6 @@ class OnnxModel:
     def run(self, name: str, inputs: PassInputs[Array]) -> Array:
         feed = {field: getattr(inputs, field)[None] for field in self._inputs[name]}
         return self._sessions[name].run(None, feed)[0][0]
-
-
-def shared_vectors(config: ModelConfig) -> tuple[str, int]:
-    """Return the embedder and the width of the part of a model's vectors that others can use."""
-    if has_meaning(config.vectors):
-        return TRANSFORMER, MEANING_WIDTH
-    return config.vectors, config.vector_width
 
 
 def load_model(folder: Path, *, device: str = "cpu", threads: int = 0) -> Model:

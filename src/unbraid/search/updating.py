@@ -26,8 +26,8 @@ from unbraid.insights import DEFAULT_MODEL, questions
 from unbraid.models.embedders import BUILT_IN
 from unbraid.models.folder import locate, read_config
 from unbraid.models.multilingual import MULTILINGUAL, StaticVectors
-from unbraid.models.runner import Model, shared_vectors
-from unbraid.models.transformer import TRANSFORMER
+from unbraid.models.runner import Model
+from unbraid.models.transformer import MEANING_WIDTH, TRANSFORMER, has_meaning
 from unbraid.progress import tracked
 from unbraid.search.database import numbers_of, read_settings, save_settings
 from unbraid.search.encodings import RememberingModel
@@ -61,7 +61,7 @@ class Update:
         self._database, self._settings = database, read_settings(database)
         self._origin = ModelOrigin.find(model or self._settings.get("model", DEFAULT_MODEL))
         self._config = read_config(locate(self._origin.place))
-        self._has_meaning = shared_vectors(self._config)[0] == TRANSFORMER
+        self._has_meaning = has_meaning(self._config.vectors)
 
     def add(self, messages: Iterable[Message], *, pseudonymised: bool) -> Changes:
         """Merge the messages into their channels, with one channel in memory at a time."""
@@ -204,7 +204,7 @@ class Update:
         """Return each message's stored vector, which is empty for a notice or with no text."""
         spoken = [m for m in messages if m.kind == "message" and m.text.strip()]
         if self._has_meaning:
-            vectors = np.array([m.embedding.vector for m in spoken if m.embedding])
+            vectors = np.array([m.embedding.vector[:MEANING_WIDTH] for m in spoken if m.embedding])
         else:
             vectors = self._static.embed([message.text for message in spoken])
         found = dict(zip((m.id for m in spoken), to_bytes(vectors), strict=True))

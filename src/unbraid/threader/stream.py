@@ -23,8 +23,8 @@ from unbraid.chat import Embedding, Message
 from unbraid.chat.identity import scope
 from unbraid.features.rows import EncodedText, MessageRows
 from unbraid.features.table import Table
-from unbraid.models.runner import Model, shared_vectors
-from unbraid.models.transformer import TRANSFORMER
+from unbraid.models.runner import Model
+from unbraid.models.transformer import has_meaning
 from unbraid.threader import passes
 from unbraid.threader.batching import Batch, Block, InOrder, Slot, batches
 from unbraid.threader.channel import Channel, IdleChannels
@@ -87,9 +87,9 @@ class Stream:
     ) -> None:
         self._config, self._resolver, self._idle = model.config, resolver, channels
         self._options, self._pool = options, pool or Pool(model)
-        self._embedder, self._width = shared_vectors(model.config)
+        self._embedder, self._width = model.config.vectors, model.config.vector_width
         # The transformer's vectors cost far more to make again than to carry along.
-        self._gives_vectors = options.vectors or self._embedder == TRANSFORMER
+        self._gives_vectors = options.vectors or has_meaning(self._embedder)
         # By scope: the channels in use, and how many blocks each has under way.
         self._active: dict[str, Channel] = {}
         self._under_way: Counter[str] = Counter()

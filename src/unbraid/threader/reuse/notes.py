@@ -23,8 +23,8 @@ from unbraid.chat import Embedding
 from unbraid.chat.database import as_bytes, as_text, sqlite_errors
 from unbraid.files import replacing
 from unbraid.models.embedders import BUILT_IN
-from unbraid.models.runner import Model, shared_vectors
-from unbraid.models.transformer import TRANSFORMER
+from unbraid.models.runner import Model
+from unbraid.models.transformer import has_meaning
 from unbraid.threader.batching import Slot
 from unbraid.threader.channel import Channel
 from unbraid.threader.options import LinkOptions
@@ -111,7 +111,7 @@ def open_notes(path: Path, model: Model, options: LinkOptions) -> Iterator[Notes
             closing(sqlite3.connect(draft, check_same_thread=False)) as database,
         ):
             database.executescript(_SETUP)
-            yield Notes(database, shared_vectors(model.config)[0], earlier=earlier)
+            yield Notes(database, model.config.vectors, earlier=earlier)
             database.commit()
         seal = _seal(draft, settings)
         with draft.open("ab") as file:
@@ -123,7 +123,7 @@ def _settings(model: Model, options: LinkOptions) -> str:
     # The backbone may be a path, which would tie the notes to the place of the install.
     config = asdict(model.config) | {"backbone": Path(model.config.backbone).name}
     settings = [config, options.lookahead, options.single_thread, options.max_gap]
-    if shared_vectors(model.config)[0] not in (*BUILT_IN, TRANSFORMER):
+    if not (model.config.vectors in BUILT_IN or has_meaning(model.config.vectors)):
         # A sentence encoder from outside may change under its name, so a vector stands for it.
         sample = ["Does anyone know why the printer says that it is offline?"]
         settings.append(model.encode(sample, sample).vectors.tolist())
