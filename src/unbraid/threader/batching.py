@@ -19,7 +19,7 @@ from unbraid.chat.store import DiskCache, DiskLists
 from unbraid.threader.resolver import LinkedMessage
 
 BATCH = 256
-_LONGEST_BATCH = 4_096
+_MOST_PULLED = 4_096
 _SLOTS_IN_MEMORY = 8_192
 
 
@@ -99,19 +99,19 @@ def _numbered(slots: Iterable[Slot]) -> Iterator[Slot]:
 
 
 def _as_they_come(slots: Iterator[Slot]) -> Iterator[Batch]:
-    """Batch the slots with no waiting, until a channel has a full block or there are many.
+    """Pull slots until a channel has a full block or there are many, and yield them all.
 
-    Each block costs a window of context, so channels that take turns get a longer batch.
+    Each block costs a window of context, so more are pulled where channels take turns.
     """
     while True:
         groups, scored = dict[str, list[Slot]](), list[Slot]()
-        for slot in islice(slots, _LONGEST_BATCH):
+        for slot in islice(slots, _MOST_PULLED):
             (group := scored if slot.scored else groups.setdefault(slot.scope, [])).append(slot)
             if len(group) == BATCH or len(groups) == BATCH:
                 break
         if not (groups or scored):
             return
-        yield Batch([Block(name, group, len(group)) for name, group in groups.items()], scored)
+        yield from _all_due(groups.items(), scored)
 
 
 def _with_look_ahead(slots: Iterator[Slot], lookahead: int) -> Iterator[Batch]:
@@ -138,12 +138,17 @@ def _with_look_ahead(slots: Iterator[Slot], lookahead: int) -> Iterator[Batch]:
             for later in block.slots[BATCH:]:
                 waiting.add(name, later)
             sizes[name], scored = lookahead, []
+    names = map(scopes.get, map(str, range(n_scopes)))
+    yield from _all_due(((name, waiting.pop(name)) for name in names), scored)
 
+
+def _all_due(groups: Iterable[tuple[str, list[Slot]]], scored: list[Slot]) -> Iterator[Batch]:
+    """Make a block of each scope's slots, in batches that are small enough to share out evenly."""
     blocks, size = list[Block](), 0
-    for name in map(scopes.get, map(str, range(n_scopes))):
-        rest = waiting.pop(name)
-        blocks.append(Block(name, rest, len(rest)))
-        if (size := size + len(rest)) >= BATCH:
+    for name, slots in groups:
+        blocks.append(Block(name, slots, len(slots)))
+        if (size := size + len(slots)) >= BATCH:
             yield Batch(blocks, scored)
             blocks, scored, size = [], [], 0
-    yield Batch(blocks, scored)
+    if blocks or scored:
+        yield Batch(blocks, scored)

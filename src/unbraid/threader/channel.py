@@ -56,7 +56,7 @@ class Channel:
         table = self.table[-len(rows) - config.context :]
         if not config.refine:
             self._forget(len(self.table) - config.context)
-        return Window(table, range(len(table) - len(rows), len(table)))
+        return Window(table, np.arange(len(table) - len(rows), len(table)))
 
     def record(self, config: ModelConfig, found: Drafted) -> None:
         """Note what the first pass found for the next rows."""
@@ -79,7 +79,7 @@ class Channel:
         shortlists = self.waiting[-self.n_unseen :][:count]
         self.n_unseen -= count
         rows = slice(max(start - config.context, 0), len(self.graph))
-        children = range(start - rows.start, start - rows.start + count)
+        children = np.arange(count) + (start - rows.start)
         # A copy, since the next call writes to `ahead`, perhaps before this window is read.
         window = Window(self.table[rows], children, self.graph[rows].copy(), shortlists)
         self._forget(start + count - config.context - config.lookahead)

@@ -3,8 +3,9 @@
 These are pure functions of their arguments, so they may run in any thread or process.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -43,18 +44,33 @@ class Drafted(Table):
 
 
 class Window(NamedTuple):
-    """Consecutive rows of one channel.
+    """Consecutive rows of one channel, or of several laid end to end.
+
+    No row sees another channel's: its `position` and `ahead` columns bound what it looks at.
 
     Attributes:
         children: The rows of `table` that are to be linked. The others are context.
         graph, shortlists: For the second pass, the draft of every row, and the children's
             candidates. Empty for the first.
+        sizes: If it is `packed`, how many rows each channel has in it, and how many children.
     """
 
     table: MessageRows
-    children: range
+    children: Array
     graph: DraftGraph = DraftGraph.empty()
     shortlists: ScoredPairs = ScoredPairs.empty()
+    sizes: Sequence[tuple[int, int]] = ()
+
+
+def packed(windows: Sequence[Window]) -> list[Window]:
+    """Join small windows, which then cost far less to send to a worker and to describe."""
+    groups, size = list[list[Window]](), _PACKED_ROWS
+    for window in windows:
+        if (size := size + len(window.table)) > _PACKED_ROWS:
+            groups.append([])
+            size = len(window.table)
+        groups[-1].append(window)
+    return [*map(_joined, groups)]
 
 
 def encode(model: Model, texts: Sequence[str], bodies: Sequence[str]) -> EncodedText:
@@ -65,15 +81,14 @@ def encode(model: Model, texts: Sequence[str], bodies: Sequence[str]) -> Encoded
 def draft(model: Model, windows: Sequence[Window], options: LinkOptions) -> Drafted:
     """Run the first pass, and return a row for each child."""
     config, parts = model.config, []
-    for pack, children in _packed(windows):
-        table = MessageRows.join(window.table for window in pack)
-        asked = table.given_lag[children] == NO_CANDIDATE
+    for window in windows:
+        asked = (given_lags := window.table.given_lag[window.children]) == NO_CANDIDATE
         if asked.all() or not _can_skip_rows(config):
-            parts.append(_weighed(model, pack, table, children, options))
+            parts.append(_weighed(model, window, options))
             continue
-        found = _given(table.given_lag[children], config.features.n_candidates)
+        found = _given(given_lags, config.features.n_candidates)
         if asked.any():
-            weighed = _weighed(model, pack, table, children[asked], options)
+            weighed = _weighed(model, window._replace(children=window.children[asked]), options)
             found.lags[asked], found.probabilities[asked] = weighed.lags, weighed.probabilities
             found.kept.logits[asked] = weighed.kept.logits
         parts.append(found)
@@ -88,17 +103,15 @@ def _can_skip_rows(config: ModelConfig) -> bool:
     return not (config.refine or config.draft.layers or config.tokens)
 
 
-def _weighed(
-    model: Model, pack: Sequence[Window], table: MessageRows, children: Array, options: LinkOptions
-) -> Drafted:
+def _weighed(model: Model, window: Window, options: LinkOptions) -> Drafted:
     """Choose the children's candidates, and run the first network on them."""
-    features = model.config.features
+    features, table, children = model.config.features, window.table, window.children
     pairs, is_open = find_pairs(table, children, features)
     if options.max_gap is not None:
         is_open &= ~_across_silence(table, children, pairs.lags, options.max_gap)
     if options.single_thread:
         is_open[:, 0] = ~is_open[:, 1:].any(1)
-    logits = _run(model, "draft", draft_inputs(table, children, pairs), pack)
+    logits = _run(model, "draft", draft_inputs(table, children, pairs), window.sizes)
     logits = np.where(is_open, logits, -np.inf)
     kept, probabilities = ScoredPairs(pairs.lags, pairs.cues, logits), softmax(logits)
     if model.config.refine:
@@ -120,27 +133,26 @@ def _given(given_lags: Array, n_candidates: int) -> Drafted:
 def refine(model: Model, windows: Sequence[Window]) -> ScoredPairs:
     """Run the second pass, and return each child's shortlist with new logits and no cues."""
     parts = []
-    for pack, children in _packed(windows):
-        table = MessageRows.join(window.table for window in pack)
-        graph = DraftGraph.join(window.graph for window in pack)
-        pairs = ScoredPairs.join(window.shortlists for window in pack)
+    for table, children, graph, pairs, sizes in windows:
         inputs = refine_inputs(table, graph, children, pairs, model.config.features)
-        logits = np.where(np.isfinite(pairs.logits), _run(model, "refine", inputs, pack), -np.inf)
+        logits = np.where(np.isfinite(pairs.logits), _run(model, "refine", inputs, sizes), -np.inf)
         parts.append(ScoredPairs(pairs.lags, pairs.cues[..., :0], logits))
     return ScoredPairs.join(parts)
 
 
-def _run(model: Model, name: str, inputs: PassInputs[Array], pack: Sequence[Window]) -> Array:
-    """Return a pass's logits. Attention runs on each window alone.
+def _run(
+    model: Model, name: str, inputs: PassInputs[Array], sizes: Sequence[tuple[int, int]]
+) -> Array:
+    """Return a pass's logits. Attention runs on each channel alone.
 
-    Its sums would otherwise be rounded in an order that depends on the window's place in the pack.
+    Its sums would otherwise be rounded in an order that depends on the channel's place.
     """
-    if len(pack) == 1 or not (model.config.passes[name].layers or model.config.tokens):
+    if len(sizes) < 2 or not (model.config.passes[name].layers or model.config.tokens):
         return model.run(name, inputs)
     logits, rows, children = [], slice(0, 0), slice(0, 0)
-    for window in pack:
-        rows = slice(rows.stop, rows.stop + len(window.table))
-        children = slice(children.stop, children.stop + len(window.children))
+    for n_rows, n_children in sizes:
+        rows = slice(rows.stop, rows.stop + n_rows)
+        children = slice(children.stop, children.stop + n_children)
         logits.append(model.run(name, inputs_part(inputs, rows, children)))
     return np.concatenate(logits)
 
@@ -154,20 +166,10 @@ def _across_silence(table: MessageRows, children: Array, lags: Array, seconds: f
     return is_free & (spell[child] != spell[child - np.maximum(lags, 0)])
 
 
-def _packed(windows: Sequence[Window]) -> Iterator[tuple[list[Window], Array]]:
-    """Group small windows, to be laid end to end. Yield each group, and its children's rows.
-
-    No row sees another channel's: its `position` and `ahead` columns bound what it looks at.
-    """
-    pack: list[Window] = []
-    children: list[int] = []
-    size = 0
-    for window in windows:
-        if pack and size + len(window.table) > _PACKED_ROWS:
-            yield pack, np.array(children)
-            pack, children, size = [], [], 0
-        pack.append(window)
-        children += range(size + window.children.start, size + window.children.stop)
-        size += len(window.table)
-    if pack:
-        yield pack, np.array(children)
+def _joined(windows: list[Window]) -> Window:
+    tables, children, graphs, shortlists, _ = zip(*windows, strict=True)
+    starts = accumulate(map(len, tables), initial=0)
+    rows = np.concatenate([each + start for each, start in zip(children, starts, strict=False)])
+    sizes = [(len(window.table), len(window.children)) for window in windows]
+    table, graph = MessageRows.join(tables), DraftGraph.join(graphs)
+    return Window(table, rows, graph, ScoredPairs.join(shortlists), sizes)

@@ -99,8 +99,8 @@ class Stream:
         if not self._options.infer:
             yield from map(self._keep_given, slots)
             return
-        depth, order = self._pool.depth, InOrder()
-        described = map(self._describe, batches(slots, self._options.lookahead))
+        depth, lookahead, order = self._pool.depth, self._options.lookahead, InOrder()
+        described = map(self._describe, batches(map(self._expect, slots), lookahead))
         drafted = map(self._draft, _ahead(described, depth))
         refined = map(self._refine, _ahead(drafted, depth))
         for batch in _ahead(refined, depth if self._config.refine else 0):
@@ -110,6 +110,12 @@ class Stream:
             self._set_aside()
         for run in order.runs(last=True):
             yield from self._resolve(run)
+
+    def _expect(self, slot: Slot) -> Slot:
+        """Tell the pool of a slot at once, so that workers load while the first batch fills."""
+        if not slot.scored:
+            self._pool.expect()
+        return slot
 
     def _describe(self, batch: Batch) -> _Pending[EncodedText]:
         pending = _Pending([], batch.scored, EncodedText.empty)
@@ -130,7 +136,6 @@ class Stream:
             texts += described.texts
             bodies += described.bodies
         if texts:
-            self._pool.expect(len(texts))
             pending.work = self._pool.start(passes.encode, texts, bodies)
         return pending
 
@@ -142,7 +147,7 @@ class Stream:
                 if self._gives_vectors:
                     part.channel.vectors.extend(text.vectors[:, : self._width])
         if windows:
-            pending.work = self._pool.start(passes.draft, windows, self._options)
+            pending.work = self._pool.start(passes.draft, passes.packed(windows), self._options)
         return pending
 
     def _refine(self, batch: _Pending[Drafted]) -> _Pending[ScoredPairs]:
@@ -155,7 +160,7 @@ class Stream:
                 part.n_results = len(ahead)
                 windows += [part.channel.reconsider(self._config, ahead)] if ahead else []
         if windows:
-            pending.work = self._pool.start(passes.refine, windows)
+            pending.work = self._pool.start(passes.refine, passes.packed(windows))
         return pending
 
     def _score(self, batch: _Pending[ScoredPairs]) -> list[Slot]:

@@ -23,7 +23,7 @@ T = TypeVar("T")
 #: Waits for a result.
 Promise = Callable[[], T]
 
-#: Workers start once the model has been given this many messages.
+#: Workers start once this many messages are on their way to the model.
 THRESHOLD = 1_000
 # A worker that holds a second step need not wait for Python's lock in this process to get it.
 _STEPS_HELD = 2
@@ -54,9 +54,9 @@ class Pool:
         self._failure: Exception | None = None
         self._n_messages = 0
 
-    def expect(self, n_messages: int) -> None:
-        """Count messages that are on their way to the model, and start the workers if need be."""
-        self._n_messages += n_messages
+    def expect(self) -> None:
+        """Count a message that is on its way to the model, and start the workers if need be."""
+        self._n_messages += 1
         if self._origin and self._jobs > 1 and self._n_messages >= THRESHOLD and not self._workers:
             self._start_workers(self._origin)
 
