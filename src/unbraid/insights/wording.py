@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -105,8 +106,8 @@ def wording(texts: Sequence[str]) -> Wording:
     cues = [[cue(*pair) for cue in TEXT_CUES.values()] for pair in zip(texts, proses, strict=True)]
     ids, bounds = split_pieces([_gist(words) for words in proses])
     # A text with no pieces gets the unknown one.
-    empty = np.diff(bounds) == 0
-    ids, bounds = np.insert(ids, bounds[:-1][empty], 0), bounds + np.append(0, empty.cumsum())
+    if (empty := bounds[1:] == bounds[:-1]).any():
+        ids, bounds = np.insert(ids, bounds[:-1][empty], 0), bounds + np.append(0, empty.cumsum())
     return Wording(np.array(cues, np.float32), *_table().pooled(ids, bounds), _buckets(ids, bounds))
 
 
@@ -114,9 +115,9 @@ class _PieceTable(StaticVectors):
     def pooled(self, ids: Array, bounds: Array) -> tuple[Array, Array]:
         """Return `Wording.subjects` and `Wording.manners`."""
         pieces = self._vectors(ids) / np.float32(SUBJECT_WIDTH**0.5)
-        shape, places = (len(bounds) - 1, len(ids)), np.arange(len(ids))
-        weighted = sparse.csr_array((self._weights[ids], places, bounds), shape) @ pieces
-        alike = sparse.csr_array((_shares(bounds), places, bounds), shape) @ pieces
+        shares = np.stack([self._weights[ids], _shares(bounds)], 1)
+        sums = [shares[a:b].T @ pieces[a:b] for a, b in pairwise(bounds.tolist())]
+        weighted, alike = np.array(sums, np.float32).reshape(-1, 2, SUBJECT_WIDTH).swapaxes(0, 1)
         return unit(weighted), np.hstack([pieces[bounds[:-1]], pieces[bounds[1:] - 1], alike])
 
 
@@ -125,13 +126,13 @@ _table = cache(_PieceTable)
 
 def _shares(bounds: Array) -> Array:
     """Return a value for each piece, such that a text's values have length 1."""
-    lengths = np.diff(bounds)
+    lengths = bounds[1:] - bounds[:-1]
     return np.repeat(np.maximum(lengths, 1) ** -0.5, lengths).astype(np.float32)
 
 
 def _buckets(ids: Array, bounds: Array) -> sparse.csr_array:
     own = ids.astype(np.uint64) + np.uint64(2)
-    before = np.roll(own, 1)
+    before = np.concatenate([own[:1], own[:-1]])
     before[bounds[:-1]] = 1
     hashes = np.stack([own, own + (before << np.uint64(20))], 1).ravel() * _MIX
     columns = (hashes >> np.uint64(64 - BUCKET_BITS)).astype(np.int32)
