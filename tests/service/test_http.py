@@ -144,3 +144,10 @@ def test_no_request_that_fits_or_breaks_the_schema_gets_a_5xx(described, mode, d
     case = data.draw(operation.as_strategy(generation_mode=mode))
     response = case.call_and_validate(checks=[not_a_server_error, response_schema_conformance])
     assert response.status_code != 403
+
+
+def test_another_service_s_telemetry_settings_are_not_read(monkeypatch):
+    monkeypatch.setenv("FASTAPI_OTEL_AUTO_CONFIGURE", "true")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "no address, so reading it is an error")
+    with connect() as started:
+        assert started.get("/healthz").status_code == 200

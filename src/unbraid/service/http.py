@@ -49,6 +49,8 @@ def create_app(
         # Those two pages would load scripts from elsewhere.
         docs_url=None,
         redoc_url=None,
+        # Variables that were set for another service must not have requests reported to its host.
+        telemetry={"auto_configure": False},
         responses={"4XX": {"model": schemas.Problem}, 503: {"model": schemas.Problem}},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={RequestValidationError: _invalid, HTTPException: _no_route},
