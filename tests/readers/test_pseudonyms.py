@@ -92,8 +92,11 @@ def test_stable_when_an_earlier_channel_grows_or_one_is_selected(chat):
         ("Jose\u0301 or garcia", "anon1 or anon1"),
         (
             "/home/garcia/x jgarcia@a.example jose.garcia@a.example",
-            "/home/anon1/x janon1@a.example anon1@a.example",
+            "/home/anon1/x someone someone",
         ),
+        ("ask <m.o'voss+x@mail.a-b.example>.", "ask <someone>."),
+        ("連絡はvoss@a.exampleまで", "連絡はsomeoneまで"),
+        ("npm i left-pad@1.3.0", None),
         ("hiOrla orla99 Mueller Muller", "hianon2 anon299 anon3 anon3"),
         ("Orlando is not a name here, nor is or la", None),
         ("@Mira Voss and @Jan van Dijk, @Cy I agree", "@someone and @someone, @someone I agree"),

@@ -10,6 +10,7 @@ from typing import Any
 
 from unbraid.chat.corrections.words import Words
 from unbraid.chat.message import Message
+from unbraid.chat.words import UNSPACED
 from unbraid.readers.names import COMMON_WORDS, Names
 from unbraid.readers.parsing import sorting
 from unbraid.readers.parsing.content import reactions
@@ -21,6 +22,10 @@ SOMEONE = "someone"
 
 _HOST = re.compile(
     r" ?[\[(<][^\s@]{0,99}@\S{0,255}?[\])>](?!\S)|(?<!\S)[^\s@]{1,100}@\S+|(?<= host to )\S+"
+)
+_LETTER = rf"[^\W{UNSPACED}\uac00-\ud7af]"
+_EMAIL = re.compile(
+    rf"{_LETTER}(?:{_LETTER}|[.+%'-]){{0,63}}+@(?:(?:{_LETTER}|-){{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}"
 )
 # Seven digits or more, with the marks that people group them by.
 _NUMBER = re.compile(
@@ -92,7 +97,7 @@ class Pseudonyms:
             if message.channel != old:
                 old = message.channel
                 name = self._names.replace(old or "", SOMEONE, notice=True)
-                new = channels.unique(name if name.isdigit() else _without_phones(name), old)
+                new = channels.unique(name if name.isdigit() else _without_contacts(name), old)
             yield self._hide(message, new)
 
     def _hide(self, message: Message, channel: str | None) -> Message:
@@ -110,7 +115,7 @@ class Pseudonyms:
             message,
             speaker=pseudonym,
             speaker_id=pseudonym,
-            text=_without_phones(text),
+            text=_without_contacts(text),
             channel=channel,
             as_read=Words.of(message.speaker, message.text).hashes,
             id=self._label(message.id),
@@ -144,7 +149,7 @@ class Pseudonyms:
             if label := as_text(meta.get(name)):
                 kept[name] = self._label(label)
         if "topic" in kept and not kept["topic"].isdigit():
-            kept["topic"] = _without_phones(kept["topic"])
+            kept["topic"] = _without_contacts(kept["topic"])
         if re.match(r"\d{4}-", as_text(meta.get("edited"))):
             kept["edited"] = True
         if files := as_list(meta.get("attachments")):
@@ -159,8 +164,9 @@ class Pseudonyms:
         return kept
 
 
-def _without_phones(text: str) -> str:
-    """Replace what may be a telephone number. Most other numbers of eight digits or more go too."""
+def _without_contacts(text: str) -> str:
+    """Replace e-mail addresses and telephone numbers, with most others of eight digits or more."""
+    text = _EMAIL.sub(SOMEONE, text) if "@" in text else text
     return _NUMBER.sub(lambda found: found[0] if _NO_PHONE.fullmatch(found[0]) else SOMEONE, text)
 
 
