@@ -125,6 +125,7 @@ class LiveThreader(AbstractContextManager["LiveThreader"]):
                 return None
             entry, window = found[0], self._window(found[0].scope)
             entry.message.text, entry.change = new.text, Change.EDITED
+            window.embed(entry.message)
             entry.message.meta |= new.meta | {"edited": True}
             self._judge(entry, window, window.before(entry.serial))
             self._store.put(entry)

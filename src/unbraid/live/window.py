@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from unbraid.chat import Message
+from unbraid.chat import Embedding, Message
 from unbraid.chat.identity import only_given
 from unbraid.chat.mentions import NOBODY, Roster, lowered
 from unbraid.errors import InputError
@@ -26,6 +26,7 @@ from unbraid.live.late import LateResolver, channel_time_if_late
 from unbraid.live.naming import Names
 from unbraid.live.store import LiveStore
 from unbraid.models.runner import Model
+from unbraid.models.transformer import has_meaning
 from unbraid.threader.batching import Slot
 from unbraid.threader.channel import Channel, IdleChannels
 from unbraid.threader.options import LinkOptions
@@ -102,6 +103,13 @@ class LiveWindow:
         self._untraced = False
         self.recent = deque(self.before(self._store.next_serial()), _N_RECENT)
         self.save()
+
+    def embed(self, message: Message) -> None:
+        """Give an edited message the vector of its new text, where `link` would have."""
+        if has_meaning(name := self._model.config.vectors):
+            person = self.roster.people.get(message.speaker_id or "", NOBODY)
+            body = self.roster.find(message.text, person).body
+            message.embedding = Embedding(name, self._model.encode([body], [body]).vectors[0])
 
     def rename(self, pseudonym: Callable[[str, str], str]) -> None:
         """Call everybody by the pseudonym of their id and name."""
