@@ -21,7 +21,7 @@ from unbraid.search.terms import query_terms
 from unbraid.search.vectors import Vectors
 
 #: A passage that scores less is about something else.
-LEAST_SCORE = 0.2
+LEAST_SCORE = 0.5
 
 _MOST_TERMS = 32
 _CANDIDATES = 50
@@ -57,7 +57,7 @@ class Signs(NamedTuple):
 
 _WEIGHTS = {
     TRANSFORMER: Signs(8.0, 4.5, 4.0, 1.5, 5.3, -0.4, 0.7, -7.0),
-    MULTILINGUAL: Signs(1.0, 1.6, 3.0, 2.0, 8.5, -0.7, 0.7, -4.0),
+    MULTILINGUAL: Signs(1.0, 1.6, 3.0, 2.0, 8.5, -0.7, 0.7, -3.6),
 }
 
 
