@@ -15,6 +15,7 @@ from unbraid import Message, ModelError
 from unbraid.cli import app
 from unbraid.models import hub
 from unbraid.models.folder import SHIPPED_TASKS, locate
+from unbraid.search import Index
 from unbraid.tasks import TASKS, TaskModel
 from unbraid.tasks.common.config import Design
 from unbraid.tasks.common.start import task_recipe
@@ -141,6 +142,21 @@ def test_a_reader_may_abstain_and_never_answers_from_the_question(reader):
     talk = [Message("ana", "try restart \ud83d [SEP]"), Message("bo", "still broken")]
     (record,) = TaskModel.from_pretrained(reader).predict(talk, question="which wifi ?")
     assert record["answer"] is None
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("what was broken on the laptop?", "wifi"),
+        ("who fixed the laptop wifi?", None),
+        ("how do I bake sourdough bread?", None),
+    ],
+)
+def test_qa_reads_an_index_and_no_answer_repeats_the_question(question, answer, reader, tmp_path):
+    index = Index(tmp_path / "chat.db", "fast")
+    index.add([Message("ana", "the wifi was broken on my laptop")])
+    (record,) = TaskModel.from_pretrained(reader).predict(index, question=question)
+    assert record["answer"] == answer
 
 
 def test_a_reader_is_scored_beside_the_rules(reader, molweni):

@@ -1,11 +1,13 @@
 """`unbraid predict`."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
 
+from unbraid.chat import Message
 from unbraid.cli import options as o
 from unbraid.errors import train_extra
 from unbraid.files import refuse_overwriting, remember_output, write_whole
@@ -36,6 +38,8 @@ def predict(
 ) -> None:
     """Answer a task on any chat, and print JSON Lines. Only generation needs --model."""
     from unbraid.readers import read
+    from unbraid.search import Index
+    from unbraid.search.database import is_index
 
     asked = {
         "question": question,
@@ -45,17 +49,23 @@ def predict(
     }
     query = {name: value for name, value in asked.items() if value not in (None, [])}
     refuse_overwriting(output, inputs)
-    messages = read(*inputs, channels=channels or None, since=since, until=until)
+    chat: Iterable[Message] | Index
+    if len(inputs) == 1 and is_index(Path(inputs[0])):
+        chat = Index(inputs[0], channel=channels, since=since, until=until)
+    else:
+        chat = read(*inputs, channels=channels or None, since=since, until=until)
     if task is o.Task.links:
         from unbraid.threader import Threader
 
+        if isinstance(chat, Index):
+            context.fail("the links task takes an export, and not an index")
         if query:
             context.fail(f"the links task takes no {next(iter(query))}")
-        records = [m.to_record() for m in Threader.from_pretrained(model).link(messages)]
+        records = [m.to_record() for m in Threader.from_pretrained(model).link(chat)]
     else:
         with train_extra(f"the {task} task"):
             from unbraid.tasks import TaskModel
-        records = TaskModel.from_pretrained(model, task.value).predict(messages, **query)
+        records = TaskModel.from_pretrained(model, task.value).predict(chat, **query)
 
     lines = "".join(json.dumps(record) + "\n" for record in records)
     if output is None or output == Path("-"):

@@ -16,6 +16,7 @@ from unbraid.datasets.chat import label_channels
 from unbraid.errors import InputError, ModelError, TrainingError
 from unbraid.evaluation import Evaluation
 from unbraid.models.folder import SHIPPED_TASKS, locate, read_fields, read_settings
+from unbraid.search import Index
 from unbraid.tasks.common.config import TaskConfig
 from unbraid.tasks.common.corpus import TaskCorpus
 from unbraid.tasks.common.start import task_recipe
@@ -80,16 +81,21 @@ class TaskModel:
         load_weights(loaded, folder, config)
         return cls(loaded.to(PartialState().device))
 
-    def predict(self, messages: Iterable[Message], **query: Any) -> list[Record]:
-        """Answer on any chat. The whole of it is held in memory.
+    def predict(self, messages: Iterable[Message] | Index, **query: Any) -> list[Record]:
+        """Answer on any chat. The whole of it is held in memory, but by qa, which indexes it.
 
         Args:
+            messages: For qa, an `Index` of them will do, and is far quicker.
             query: `question` for qa; `candidates` and `speaker` for selection; `speaker` and
                 `addressee` for generation.
         """
         known = list(inspect.signature(self._task.predict).parameters)[1:]
         if unknown := [name for name in query if name not in known]:
             raise InputError(f"the {self.config.task} task takes no {unknown[0]}")
+        if self.config.task == "qa":
+            return self._task.predict(messages, **query)
+        if isinstance(messages, Index):
+            raise InputError(f"the {self.config.task} task takes an export, and not an index")
         if not (channels := label_channels(identify(messages))):
             raise InputError("the chat has no messages")
         return self._task.predict(channels, **query)

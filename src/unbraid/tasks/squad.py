@@ -21,7 +21,7 @@ from unbraid.tasks.common.examples import Example
 from unbraid.tasks.common.questions import QuestionTask
 from unbraid.tasks.common.task import Record
 
-DEFAULT_READER = "distilbert/distilbert-base-cased-distilled-squad"
+DEFAULT_READER = "deepset/tinyroberta-squad2"
 
 _MOST_TOKENS, _LONGEST_ANSWER = 512, 30
 
@@ -32,6 +32,8 @@ class SquadReader(QuestionTask):
     An answer stays within one message. There is none if the first token outscores every span,
     which is how a reader of SQuAD 2.0 abstains.
     """
+
+    piece_chars, passage_chars = 600, 1_200
 
     def __init__(self, folder: Path, name: str) -> None:
         reader, tokenizer = load_span_reader(folder)

@@ -1,50 +1,68 @@
-"""Cut a long chat into passages, thread by thread, and find those that a question may be about."""
+"""Find the passages of a chat that a question may be about, cut to what a reader can take."""
 
-import math
 import textwrap
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from unbraid.chat import Message
-from unbraid.chat.words import split_words
-from unbraid.datasets import LabelledChannel
 from unbraid.errors import InputError
-from unbraid.tasks.common.queries import threads_of
+from unbraid.search import Index
 
-_READ = 24
-_PIECE, _PASSAGE = 160, 900
+_HITS = 6
 
 
-def likeliest_passages(
-    channels: Sequence[LabelledChannel], question: str, length: int
-) -> list[tuple[list[Message], float]]:
-    """Return the passages that share most rare words with the question, each with its fit.
+class Passage(NamedTuple):
+    """A run of one thread's messages, and the score of the hit that it comes from.
 
-    A long message becomes several pieces that share its id. The best passage has a fit of 1.
+    Attributes:
+        pieces: What the reader sees. A long message becomes several pieces that share its id.
+        whole: The messages themselves, by id.
     """
-    passages = [p for thread in threads_of(channels, "fast") for p in _passages(thread, length)]
-    if not passages:
-        raise InputError("the chat has no spoken messages to search")
-    asked = _stems(question)
-    found = [asked & {s for m in p for s in _stems(f"{m.speaker} {m.text}")} for p in passages]
-    counts = Counter(stem for stems in found for stem in stems)
-    weights = [1e-3 + sum(math.log(1 + len(found) / counts[s]) for s in stems) for stems in found]
-    ranked = sorted(zip(passages, weights, strict=True), key=lambda entry: -entry[1])[:_READ]
-    return [(passage, (weight / ranked[0][1]) ** 4) for passage, weight in ranked]
+
+    pieces: list[Message]
+    whole: dict[str | None, Message]
+    score: float
 
 
-def _passages(thread: list[Message], length: int) -> Iterator[list[Message]]:
+@contextmanager
+def indexed(chat: Iterable[Message] | Index) -> Iterator[Index]:
+    """Yield an index as it is, and for messages a temporary one."""
+    if isinstance(chat, Index):
+        yield chat
+        return
+    with TemporaryDirectory(prefix="unbraid-") as folder:
+        index = Index(Path(folder, "chat.db"))
+        if not index.add(chat).added:
+            raise InputError("the chat has no messages")
+        yield index
+
+
+def found_passages(
+    index: Index, question: str, *, most_pieces: int, piece_chars: int, passage_chars: int
+) -> Iterator[Passage]:
+    """Yield what a search for the question finds, which may be nothing."""
+    for hit in index.search(question, _HITS):
+        whole = {message.id: message for message in index.messages(hit)}
+        shown, pieces = " ".join(hit.text.split()), []
+        for message in whole.values():
+            first, *rest = textwrap.wrap(" ".join(message.text.split()), piece_chars) or [""]
+            # Of a very long message, only the part that the hit shows is worth reading.
+            rest = [text for text in rest if text[:40] in shown or text[-40:] in shown]
+            pieces += (replace(message, text=text) for text in (first, *rest))
+        for run in _runs(pieces, most_pieces, passage_chars):
+            yield Passage(run, whole, hit.score)
+
+
+def _runs(pieces: list[Message], most_pieces: int, chars: int) -> Iterator[list[Message]]:
     """Yield runs of pieces that overlap by half."""
-    pieces = [replace(m, text=text) for m in thread for text in textwrap.wrap(m.text, _PIECE)]
     start = stop = 0
     while stop < len(pieces):
         stop, size = start, 0
-        while stop < min(start + length, len(pieces)) and size < _PASSAGE:
+        while stop < min(start + most_pieces, len(pieces)) and size < chars:
             size, stop = size + len(pieces[stop].speaker) + len(pieces[stop].text), stop + 1
         yield pieces[start:stop]
         start += max((stop - start) // 2, 1)
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:6].rstrip("s") for word in split_words(text)}

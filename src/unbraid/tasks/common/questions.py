@@ -4,18 +4,22 @@ from collections.abc import Iterable, Sequence
 from statistics import mean
 from typing import Any
 
-import numpy as np
-
 from unbraid import metrics
+from unbraid.chat import Message
 from unbraid.chat.words import split_words
 from unbraid.datasets import LabelledChannel
 from unbraid.datasets.labelled import Question
 from unbraid.errors import InputError
 from unbraid.features.config import FeatureConfig
+from unbraid.search import Index
 from unbraid.tasks.common.corpus import TaskCorpus
 from unbraid.tasks.common.examples import Example
-from unbraid.tasks.common.passages import likeliest_passages
+from unbraid.tasks.common.passages import found_passages, indexed
 from unbraid.tasks.common.task import Record, Scores, TokenTask, TrainSplit
+
+# Chosen on the dev questions of `benchmarks/qa_quality.py`.
+_LEAST_CONFIDENCE = 0.05
+_SHOWN = "channel", "id", "speaker", "speaker_id", "time", "text", "thread"
 
 
 class QuestionTask(TokenTask):
@@ -27,6 +31,8 @@ class QuestionTask(TokenTask):
 
     chosen_by = "f1"
     needs = "questions, as Molweni's QA layout has"
+    #: About how much it reads as one message, and at once.
+    piece_chars, passage_chars = 160, 900
 
     @classmethod
     def read_corpus(
@@ -74,33 +80,35 @@ class QuestionTask(TokenTask):
             "the rest of the closest message": [rest_of_closest(example) for example in examples],
         }
 
-    def predict(self, channels: Sequence[LabelledChannel], *, question: str = "") -> list[Record]:
-        """Search thread by thread. Return the best answer, or None, with its message."""
+    def predict(self, chat: Iterable[Message] | Index, *, question: str = "") -> list[Record]:
+        """Read what a search finds. Return the best answer with its message, or else None."""
         if not question.strip():
             raise InputError("qa needs a question, and this one is empty")
-        passages = likeliest_passages(channels, question, self.config.length - 1)
+        with indexed(chat) as index:
+            found = self.candidates(index, question)
+        best = max(found, key=lambda record: record["confidence"], default=None)
+        if not best or best["confidence"] < _LEAST_CONFIDENCE:
+            best = {"answer": None, "confidence": None, "message": None}
+        return [{"question": question} | best]
+
+    def candidates(self, index: Index, question: str) -> list[Record]:
+        """Return the answer of each passage that has one."""
+        limits = {"piece_chars": self.piece_chars, "passage_chars": self.passage_chars}
+        passages = [*found_passages(index, question, most_pieces=self.config.length - 1, **limits)]
+        if not passages:
+            return []
         asked = [Question("", question)]
         corpus = self.corpus(
-            [LabelledChannel(p, asked=range(len(p)), questions=asked) for p, _ in passages]
+            [LabelledChannel(p, asked=range(len(p)), questions=asked) for p, _, _ in passages]
         )
-        examples = self.examples(corpus)
-        records = self.ask(corpus, examples)
-        # A passage that shares little with the question gets a confident span all the same.
-        merits = [
-            r["confidence"] * fit * bool(r["answer"])
-            for r, (_, fit) in zip(records, passages, strict=True)
-        ]
-        best = int(np.argmax(merits))
-        if not merits[best]:
-            return [{"question": question, "answer": None, "confidence": None, "message": None}]
-        record, piece = records[best], passages[best][0][0]
-        source = next(
-            message
-            for channel in channels
-            for message in channel.messages
-            if (message.channel, message.id) == (piece.channel, record["message"])
-        )
-        fields = source.to_record() | {"thread": piece.thread}
-        shown = ("channel", "id", "speaker", "speaker_id", "time", "text", "thread")
-        found = {name: record[name] for name in ("answer", "confidence")}
-        return [{"question": question, **found, "message": {name: fields[name] for name in shown}}]
+        found = []
+        for passage, record in zip(passages, self.ask(corpus, self.examples(corpus)), strict=True):
+            # What only repeats the question, such as the name of whom it is about, answers nothing.
+            if {*split_words(record["answer"])} <= {*split_words(question)}:
+                continue
+            fields = passage.whole[record["message"]].to_record()
+            # A passage that has little to do with the question can get a confident span too.
+            confidence = round(record["confidence"] * passage.score, 4)
+            message = {name: fields[name] for name in _SHOWN}
+            found.append({"answer": record["answer"], "confidence": confidence, "message": message})
+        return found
