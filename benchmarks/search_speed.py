@@ -1,9 +1,10 @@
 """How long a large index takes to make, to update and to search, and whether daily updates add up.
 
-    python benchmarks/search_speed.py EXPORT [--size 300000] [--days 5] [--model M]
+    python benchmarks/search_speed.py EXPORT [--size 300000] [--days 5] [--model M] [--keep FILE]
 
-The export's lines are repeated up to the size, in channels of 50,000. The queries are those of
-`search_quality.py`. Then the first lines become a Discord and a WhatsApp export of a few days.
+The export's first 25,000 lines are indexed as one channel, whose rows are then copied into further
+channels up to the size. The queries are those of `search_quality.py`. Last, the first lines become
+a Discord and a WhatsApp export of a few days, or with `--days 0` do not.
 """
 
 import argparse
@@ -23,9 +24,11 @@ from workload import Line, describe_machine, header, lines, row, save_log
 
 import unbraid
 from unbraid.search import Index
+from unbraid.search.database import CHANNEL_SPAN, writing
 
-CHANNEL, DAY = 50_000, 200
+CHANNEL, DAY = 25_000, 200
 START = dt.datetime(2026, 1, 13)
+NUMBERS = "number", "parent", "thread", "answer"
 
 
 def seconds(call: Callable[..., object], *arguments: object, **options: object) -> float:
@@ -34,17 +37,47 @@ def seconds(call: Callable[..., object], *arguments: object, **options: object) 
     return time.perf_counter() - start
 
 
-def speed(source: Path, size: int, model: str | None, folder: Path) -> None:
-    chat, index = list(lines(size, source)), Index(folder / "large.db", model)
-    header("Step", "Seconds")
-    for step, part in ((f"Index {size - DAY:,}", chat[:-DAY]), (f"Add {DAY} more", chat)):
-        log = save_log(folder / "chat.log", part, channel=lambda position: position // CHANNEL)
-        row(step, f"{seconds(index.add, unbraid.read(log)):.1f}")
-    row("Load, and search once", f"{seconds(index.search, 'backup'):.2f}")
-    print(f"\nThe file has {index.path.stat().st_size / 1e6:,.0f} MB.")
+def copy_channel(index: Index, copies: int) -> None:
+    """Fill the index with copies of its only channel."""
+    moved = ", ".join(f"{name} = {name} + {CHANNEL_SPAN}" for name in NUMBERS)
+    with writing(index.path) as database:
+        run, end = database.execute, 2 * CHANNEL_SPAN
+        run("CREATE TEMP TABLE copy AS SELECT * FROM messages")
+        for n in range(1, copies + 1):
+            run("INSERT INTO channels (name) VALUES (?)", [f"#c{n}"])
+            run(f"UPDATE copy SET {moved}")
+            run("INSERT INTO messages SELECT * FROM copy")
+            for table, column in (("words", "terms"), ("vectors", "vector")):
+                rows = f"SELECT rowid + {n * CHANNEL_SPAN}, {column} FROM {table}"
+                run(f"INSERT INTO {table} (rowid, {column}) {rows} WHERE rowid < {end}")
+            rows = f"SELECT {n + 1}, digest, vector FROM encodings WHERE channel = 1"
+            run(f"INSERT INTO encodings {rows}")
 
-    queries = [each["query"] for each in read_lines("dev")[::3]]
-    filters = {"channel": "#c0", "speaker": chat[0][0], "since": "2026-01-01", "status": "answered"}
+
+def make(index: Index, source: Path, size: int, folder: Path) -> None:
+    chat = list(lines(min(size, CHANNEL) + DAY, source))
+
+    def add(step: str, part: list[Line]) -> None:
+        log, start = save_log(folder / "chat.log", part), time.process_time()
+        index.add(unbraid.read(log))
+        row(step, f"{time.process_time() - start:.1f}")
+
+    header("Step", "Seconds of CPU")
+    add(f"Index {len(chat) - DAY:,}", chat[:-DAY])
+    copy_channel(index, size // CHANNEL - 1)
+    add(f"Add {DAY} to them", chat)
+
+
+def speed(index: Index) -> None:
+    loading = seconds(index.search, "backup")
+    with index.opened() as database:
+        (size,) = database.execute("SELECT count(*) FROM messages").fetchone()
+        busiest = "SELECT speaker FROM messages GROUP BY 1 ORDER BY count(*) DESC"
+        (speaker,) = database.execute(busiest).fetchone()
+    print(f"\n{size:,} messages in {index.path.stat().st_size / 1e6:,.0f} MB.")
+    print(f"The first search, which loads them, takes {loading:.2f} s.")
+    queries = [each["query"] for each in read_lines("dev")[::4]]
+    filters = {"channel": "#c0", "speaker": speaker, "since": "2026-01-01", "status": "answered"}
     header("Filter", "Median seconds", "Slowest")
     for given in ({}, *({name: value} for name, value in filters.items())):
         times = [seconds(index.search, query, **given) for query in queries]
@@ -103,11 +136,16 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=300_000)
     parser.add_argument("--days", type=int, default=5)
     parser.add_argument("--model")
+    parser.add_argument("--keep", type=Path, help="the large index, which is made if it is missing")
     options = parser.parse_args()
     describe_machine()
     with tempfile.TemporaryDirectory() as folder:
-        speed(options.export, options.size, options.model, Path(folder))
-        sys.exit(not daily(options.export, options.days, options.model, Path(folder)))
+        index = Index(options.keep or Path(folder, "large.db"), options.model)
+        if not index.path.exists():
+            make(index, options.export, options.size, Path(folder))
+        speed(index)
+        if options.days and not daily(options.export, options.days, options.model, Path(folder)):
+            sys.exit(1)
 
 
 if __name__ == "__main__":
