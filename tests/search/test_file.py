@@ -73,9 +73,10 @@ def test_damage_within_a_row_is_named(index, harm):
         index.search("wifi")
 
 
-def test_a_search_makes_no_file(tmp_path):
+@pytest.mark.parametrize("name", ["chat.db", "."])
+def test_a_search_makes_no_file(name, tmp_path):
     with pytest.raises(InputError, match="there is no index"):
-        Index(tmp_path / "chat.db").search("wifi")
+        Index(tmp_path / name).search("wifi")
     assert not any(tmp_path.iterdir())
 
 

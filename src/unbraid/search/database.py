@@ -20,6 +20,7 @@ CHANNEL_SPAN = 2**32
 _APPLICATION_ID = int.from_bytes(b"ubix")
 _SQLITE = b"SQLite format 3\0"
 _WAIT_SECONDS = 2
+_ADVICE = "unbraid index EXPORT -o NEW.db makes one"
 _SCHEMA = f"""
     PRAGMA application_id = {_APPLICATION_ID};
     PRAGMA user_version = {FORMAT_VERSION};
@@ -55,8 +56,8 @@ def is_index(path: Path) -> bool:
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """Yield the index as its last finished run left it, even while another is writing."""
-    if not path.exists():
-        raise InputError(f"there is no index {path}; unbraid index makes one")
+    if not path.is_file():
+        raise InputError(f"there is no index {path}; {_ADVICE}")
     # SQLite keeps a log beside the file, which a folder that is mounted read-only cannot take.
     fixed = not os.access(path.resolve().parent, os.W_OK) and not Path(f"{path}-wal").exists()
     with _connected(path, "immutable=1" if fixed else "mode=rw") as database:
@@ -139,7 +140,7 @@ def _connected(path: Path, access: str) -> Iterator[sqlite3.Connection]:
         if code == sqlite3.SQLITE_BUSY:
             raise OutputError(f"another run is writing {path}; try again when it ends") from error
         if code == sqlite3.SQLITE_NOTADB:
-            raise InputError(f"{path} is not an index, or is damaged") from error
+            raise InputError(f"{path} is not an index, or is damaged; {_ADVICE}") from error
         # The plain error is what a query on a missing table or column gets.
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
             raise damaged(path, error) from error

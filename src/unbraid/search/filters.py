@@ -86,7 +86,9 @@ def _spoken_by(database: sqlite3.Connection, wanted: list[str]) -> str:
     for who in wanted:
         plain = _plain(who, "@")
         if not (same := [p for p in people if who == p[1] or plain == _plain(p[0], "@")]):
-            raise InputError(f"there is no speaker {who!r} in the index")
+            alike = sorted({repr(name) for name, _ in people if plain in name.casefold()})
+            hint = f", which has {', '.join(alike[:_LISTED])}" if alike else ""
+            raise InputError(f"there is no speaker {who!r} in the index{hint}")
         found += same
     # One who changed their name keeps their id.
     ids = {speaker_id for _, speaker_id in found}
