@@ -33,7 +33,7 @@ def threads(hits):
         ("พิมพ์", "th"),
         ("프린터", "ko"),
         ("мониторов", "ru"),
-        ('text: NOT "wifi* NEAR(', "cafe"),
+        ('cafe: NOT ("wifi*', "cafe"),
     ],
 )
 def test_a_query_is_words_in_any_script(index, query, found):
@@ -61,7 +61,7 @@ def test_a_hit_has_the_question_the_answer_and_the_place(index):
     assert (hit.status, hit.answer_id, hit.answer_speaker) == ("answered", "backup1", "bo")
     assert (hit.start, hit.match_id) == ("2026-03-01T09:00:00+00:00", "backup1")
     assert hit.permalink == "https://chat.example/backup/1"
-    assert 1 > hit.score > index.search("backups of holiday photos", channel="help")[0].score > 0
+    assert 1 > hit.score > index.search("backups of photos", channel="help")[0].score > 0
 
 
 @pytest.mark.parametrize(
@@ -88,6 +88,11 @@ def test_filters_choose_the_matching_message(index, filters, found):
 def test_a_wrong_filter_is_named(index, filters):
     with pytest.raises(InputError, match=next(iter(filters.values()))):
         index.search("wifi", **filters)
+
+
+def test_a_part_of_a_name_is_answered_with_the_whole(index):
+    with pytest.raises(InputError, match=r"which has 'ana'$"):
+        index.search("wifi", speaker="An")
 
 
 def test_what_an_index_hides_is_not_even_context(index):

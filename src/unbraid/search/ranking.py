@@ -57,7 +57,7 @@ class Signs(NamedTuple):
 
 _WEIGHTS = {
     TRANSFORMER: Signs(8.0, 4.5, 4.0, 1.5, 5.3, -0.4, 0.7, -7.0),
-    MULTILINGUAL: Signs(1.0, 1.6, 3.0, 2.0, 8.5, -0.7, 0.7, -3.6),
+    MULTILINGUAL: Signs(1.0, 1.6, 3.0, 2.0, 8.5, -0.7, 0.7, -2.75),
 }
 
 
