@@ -96,11 +96,12 @@ def test_qa_finds_spans_and_knows_when_there_is_none(qa, molweni):
 
 
 def test_qa_searches_an_export_and_names_the_message(qa):
-    model, chat = TaskModel.from_pretrained(qa), braided(120)
+    said = [("ana", "which wifi ?"), ("bo", "try restart"), ("cy", "again broken")]
+    asked = [Message(*line, id=line[0], channel="help", thread="t") for line in said]
+    model, chat = TaskModel.from_pretrained(qa), [Message("dee", "broken fonts ?"), *asked]
     (record,) = model.predict(chat, question="which ?")
-    source = next(message for message in chat if message.id == record["message"]["id"])
-    assert record["answer"] in f"{source.speaker}: {source.text}"
-    assert record["message"]["text"] == source.text
+    assert (record["answer"], record["message"]["id"]) == ("wifi", "ana")
+    assert record["message"]["text"] == "which wifi ?"
     with pytest.raises(InputError, match="empty"):
         model.predict(chat, question=" ")
 
