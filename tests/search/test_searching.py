@@ -114,10 +114,13 @@ def test_a_passage_is_short_and_shows_the_match_in_a_long_message(tmp_path):
     assert 1_900 < len(hit.text) <= 2_000
 
 
-def test_a_limit_is_filled_however_long_the_threads_are(tmp_path):
+@pytest.mark.parametrize("filters", [{}, {"speaker": "ana"}])
+def test_a_limit_is_filled_however_long_the_threads_are(filters, tmp_path):
     index = Index(tmp_path / "chat.db", "fast")
-    index.add(Message("ana", "the printer", thread=n // 12) for n in range(240))
-    assert len(set(threads(index.search("printer", 15)))) == 15
+    index.add(Message("ana" if n < 240 else "bo", "printer", thread=n // 12) for n in range(300))
+    hits = index.search("printer", 15, **filters)
+    assert len(set(threads(hits))) == 15
+    assert any("bo:" in hit.text for hit in hits) != bool(filters)
 
 
 def test_the_commands_index_and_search(tmp_path):

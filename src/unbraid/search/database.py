@@ -36,7 +36,7 @@ _SCHEMA = f"""
     CREATE INDEX by_id ON messages (id);
     CREATE INDEX by_thread ON messages (thread);
     CREATE INDEX by_speaker ON messages (speaker, speaker_id);
-    CREATE INDEX by_status ON messages (status) WHERE status IS NOT NULL;
+    CREATE INDEX by_status ON messages (status, thread) WHERE status IS NOT NULL;
     CREATE VIRTUAL TABLE words USING fts5(
         terms, tokenize='porter ascii', detail=none, columnsize=0
     );

@@ -24,7 +24,7 @@ from unbraid.search.vectors import Vectors
 LEAST_SCORE = 0.5
 
 _MOST_TERMS = 32
-_CANDIDATES = 50
+_CANDIDATES = 30
 # Of the first scores, a message that has all the query's words gets so much beside its cosine.
 _WORDS = 0.7
 # The static table reads only the ends of a longer text.
@@ -92,7 +92,7 @@ class Search:
         """
         scored: list[tuple[float, Passage]] = []
         chosen: list[tuple[float, Passage]] = []
-        for rows in self._candidates(condition, max(_CANDIDATES, 2 * limit)):
+        for rows in self._candidates(condition, max(_CANDIDATES, 4 * limit)):
             n_before = len(scored)
             for row in rows:
                 passage = self._passage(row)
@@ -137,15 +137,23 @@ class Search:
 
     def _candidates(self, condition: str, size: int) -> Iterator[list[int]]:
         """Yield the rows that meet the condition, in batches, the likeliest first."""
-        rows = np.arange(len(self._cosines))
-        if condition:
-            rows = np.sort(self._rows(f"SELECT number FROM messages WHERE {condition}"))
         first_scores = self._cosines + _WORDS * self._words
-        while len(rows):
+
+        def likeliest(rows: Array, count: int) -> list[int]:
             # The vector of a long message misses its end, and so words alone also name some.
-            best = {*_top(first_scores, rows, size), *_top(self._words, rows, size // 5)}
-            yield sorted(best)
-            rows = rows[~np.isin(rows, list(best))]
+            return sorted({*_top(first_scores, rows, count), *_top(self._words, rows, count // 5)})
+
+        rows, batch = np.arange(len(first_scores)), list[int]()
+        if condition:
+            # To list all that a wide filter keeps is slow, and the first batch is mostly enough.
+            some = str(self._vectors.numbers[likeliest(rows, 10 * size)].tolist())
+            among = "json_each(?) CROSS JOIN messages ON number = value"
+            kept = np.sort(self._rows(f"SELECT number FROM {among} WHERE {condition}", some))
+            if len(kept) >= 3 * size:
+                yield (batch := likeliest(kept, size))
+            rows = np.sort(self._rows(f"SELECT number FROM messages WHERE {condition}"))
+        while len(rows := rows[~np.isin(rows, batch)]):
+            yield (batch := likeliest(rows, size))
 
     def _rows(self, query: str, *values: str) -> Array:
         """Return the rows of the numbers that a query selects. As one text they come far sooner."""
@@ -158,8 +166,7 @@ def _top(scores: Array, rows: Array, count: int) -> list[int]:
     """Return those of the rows that have the highest scores. Of equals, the latest."""
     among = scores[rows]
     least = np.partition(among, -count)[-count] if len(rows) > count else -np.inf
-    near = rows[among >= least]
-    return near[np.argsort(scores[near], kind="stable")[-count:]].tolist()
+    return np.concatenate([rows[among == least][-count:], rows[among > least]])[-count:].tolist()
 
 
 def _distinct(scored: list[tuple[float, Passage]]) -> list[tuple[float, Passage]]:
