@@ -1,5 +1,6 @@
 import asyncio
 import os
+import subprocess
 import sys
 import threading
 
@@ -66,6 +67,19 @@ def test_the_sdks_client_searches_reads_and_lists(kind, index, tmp_path):
                 assert error in refused.content[0].text
 
     asyncio.run(talk())
+    assert not any(temporary.iterdir())
+
+
+def test_a_kill_ends_it_and_leaves_no_copy_of_the_chat(tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    export, settings = save(CHAT, tmp_path / "chat.jsonl"), dict(os.environ, TMPDIR=str(temporary))
+    command, pipe = [sys.executable, "-m", "unbraid", "mcp", export], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=settings, bufsize=0) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert server.stdout.readline()
+        assert any(temporary.iterdir())
+        server.terminate()
+        assert server.wait(120) == 0
     assert not any(temporary.iterdir())
 
 

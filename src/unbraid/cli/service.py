@@ -1,6 +1,8 @@
 """`unbraid serve` and `unbraid mcp`."""
 
 import os
+import shutil
+import signal
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -96,7 +98,9 @@ def mcp(
 
     with suppress(KeyboardInterrupt):
         if any(is_index(Path(name)) for name in inputs):
-            create_server(_lasting_index(context)).run()
+            server = create_server(_lasting_index(context))
+            _exit_on_signal()
+            server.run()
             return
         # A missing model, or an input that is not chat, fails here and not at the first question.
         if model:
@@ -104,8 +108,25 @@ def mcp(
         messages = read_inputs(context)
         start = list(islice(messages, 1))
         with TemporaryDirectory(prefix="unbraid-", ignore_cleanup_errors=True) as folder:
+            _exit_on_signal(folder)
             index = Index(Path(folder, "chat.db"), model)
             create_server(index, Indexing(index, chain(start, messages))).run()
+
+
+def _exit_on_signal(temporary: str | None = None) -> None:
+    """Have Ctrl-C and `kill` delete a folder, and end the process.
+
+    To unwind would wait for the server's next line of input. A client then kills it outright, and
+    the chat's copy stays on disk.
+    """
+
+    def end(*_: object) -> None:
+        if temporary:
+            shutil.rmtree(temporary, ignore_errors=True)
+        os._exit(0)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, end)
 
 
 def _lasting_index(context: Context) -> "Index":
