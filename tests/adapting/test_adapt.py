@@ -12,16 +12,21 @@ from unbraid.adapting import AdaptRecipe, adapt
 from unbraid.datasets.chat import label_channels
 from unbraid.errors import TrainingError
 from unbraid.evaluation import evaluate_links
+from unbraid.features.rows import MessageRows
 from unbraid.models.embedders import load_embedder
 from unbraid.models.folder import locate, read_config
 from unbraid.models.runner import load_model
 from unbraid.nn.graph_predictor import IMPOSSIBLE
-from unbraid.tasks.links import Stage
+from unbraid.tasks.links import Stage, load_linker
 from unbraid.threader.given import CHATTER_SIZE
 from unbraid.trainers.adapting import run
+from unbraid.trainers.adapting.backbone import with_encoder
 from unbraid.trainers.adapting.bias import estimate_bias
 from unbraid.trainers.adapting.evidence import find_evidence
+from unbraid.trainers.adapting.targets import log_chances
 from unbraid.trainers.encoder.tuning import Tuning
+from unbraid.trainers.examples import make_examples
+from unbraid.trainers.text import TextEncoder
 
 
 def forum(count, known, seed=0):
@@ -156,6 +161,22 @@ def test_hidden_mentions_are_evidence_in_any_script_and_the_encoder_can_change(b
     assert result.adapted
     moved = shutil.move(tmp_path / "model", tmp_path / "moved")
     assert len(list(Threader.from_pretrained(moved).link(chat[:20]))) == 20
+
+
+def test_another_encoder_is_not_read_as_if_it_were_tuned(monkeypatch):
+    best, config = load_linker(locate("best"))
+    embedder = load_embedder("hashed")
+    moved, config = with_encoder(best, config, embedder)
+    monkeypatch.delattr(MessageRows, "fits")
+    chat = label_channels(forum(2, known=1))
+    examples = make_examples(chat, TextEncoder(embedder), config.features)
+    assert np.exp(log_chances(moved, examples)).sum(1)[1:10] == pytest.approx(1, abs=1e-3)
+
+    def weights(linker, cue):
+        column = linker.draft.encoder.width + linker.draft.features.draft_cues.index(cue)
+        return linker.draft.predictor.pair.weight[:, column].tolist()
+
+    assert weights(moved, "best_cosine") == weights(best, "best_cosine")
 
 
 def test_too_little_chat_is_refused_with_the_amount_needed(tmp_path):

@@ -8,13 +8,16 @@ import torch
 from torch import Tensor, nn
 
 from unbraid.errors import DownloadError
+from unbraid.features.config import FeatureConfig
 from unbraid.files import replacing
 from unbraid.models.config import ModelConfig, TokenConfig
 from unbraid.models.embedders import Embedder, load_embedder
 from unbraid.models.folder import OWN_ENCODER
+from unbraid.models.transformer import is_tuned
 from unbraid.nn import Linker
 from unbraid.nn.backbones import load_token_encoder
 from unbraid.nn.encoder import Batch
+from unbraid.trainers.growing import grow
 from unbraid.training.export import export_onnx
 from unbraid.training.quiet import only_errors_logged
 
@@ -31,17 +34,30 @@ def onnx_encoder(name: str, model_folder: Path) -> Embedder:
 
 
 def with_encoder(linker: Linker, config: ModelConfig, to: Embedder) -> tuple[Linker, ModelConfig]:
-    """Keep all weights but those that read a sentence vector, which start again from nothing."""
-    config = replace(
-        config,
-        backbone=to.name,
-        vector_width=to.width,
-        features=replace(config.features, vector_start=0, subject_width=None),
+    """Keep all weights but those that read a sentence vector, which start again from nothing.
+
+    The cues of fit read the parts that only tuned vectors have, so with others they are dropped.
+    """
+    features = replace(config.features, vector_start=0, subject_width=None)
+    features = features if is_tuned(to.name) else _without_fit(features)
+    changed = replace(config, backbone=to.name, vector_width=to.width, features=features)
+    moved = Linker(changed)
+    fresh = {name: t.clone() for name, t in moved.state_dict().items() if "from_vectors" in name}
+    grow(moved, changed, linker, config)
+    moved.load_state_dict(fresh, strict=False)
+    return moved, changed
+
+
+def _without_fit(features: FeatureConfig) -> FeatureConfig:
+    def others(cues: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in cues if "fit" not in name.split("_"))
+
+    return replace(
+        features,
+        pair_cues=others(features.pair_cues),
+        start_cues=others(features.start_cues),
+        graph_cues=others(features.graph_cues),
     )
-    moved = Linker(config)
-    kept = {name: t for name, t in linker.state_dict().items() if "from_vectors" not in name}
-    moved.load_state_dict(kept, strict=False)
-    return moved, config
 
 
 class _States(nn.Module):
