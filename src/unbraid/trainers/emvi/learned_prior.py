@@ -20,31 +20,45 @@ from unbraid.features.rows import MessageRows
 from unbraid.features.table import Array
 
 #: The log-weight of each of `_situations` before learning. They are rounded from a fit to labelled
-#: IRC, Discord, Slack and Telegram.
+#: Discord, Slack and Telegram, and for the starts IRC too.
 OPENING = {
-    "distance": -1.0,
+    "distance": -0.8,
     "age": -0.4,
     "stale": -0.3,
-    "before_mine": -1.5,
-    "own": 0.0,
-    "own_age": 0.2,
+    "before_mine": -1.8,
+    "own": -1.2,
+    "own_age": 0.3,
     "own_previous": 0.7,
-    "own_fresh": 1.5,
-    "named": 1.5,
-    "addressed": 1.0,
-    "names_back": 1.5,
-    "for_another": -1.0,
-    "too_fresh": -1.2,
-    "after_mine": 0.6,
-    "asks": 0.4,
-    "long": 0.5,
-    "after_silence": 0.8,
+    "own_fresh": 2.2,
+    "named": 1.3,
+    "addressed": 0.7,
+    "names_back": 1.2,
+    "for_another": -0.7,
+    "too_fresh": -2.4,
+    "after_mine": 0.2,
+    "asks": 0.5,
+    "long": 0.9,
+    "after_silence": 0.6,
     "start": -3.0,
     "start_if_absent": 1.3,
     "start_if_new": 1.0,
     "start_if_away": 1.2,
 }
 _OPENING = np.array([*OPENING.values()], np.float32)
+#: From the same fit: what the reply's own text cues add to two of those weights, among parents.
+#: A long reply reaches further back, and one that reacts is seldom to its own speaker.
+_BY_REPLY = {
+    "distance": {"words": 0.55},
+    "own": {
+        "words": 0.9,
+        **dict.fromkeys(["opens_and", "attachment", "link", "wordless"], 0.55),
+        **dict.fromkeys(["opens_yes", "opens_no", "opens_okay", "opens_praise"], -0.7),
+        **dict.fromkeys(["opens_laughter", "opens_greeting", "opens_thanks"], -0.7),
+        **dict.fromkeys(["holds_thanks", "holds_you"], -0.7),
+    },
+}
+#: A reply that fits none of its candidates' words passes for a start, so their log-odds are cut.
+_START_DISCOUNT = 0.5
 # How firmly the weights of situations, likenesses and text cues are held to their opening values.
 _PULLS = 30.0, 1.0, 10.0
 _TURNS, _NEGATIVES, _CANDIDATES = 4_000, 4, 8
@@ -67,7 +81,8 @@ class _Text:
         names, first = features.text_cues, len(features.history_cues)
         columns = [first + n for n, name in enumerate(names) if name not in _NAME_CUES]
         self.cues = (rows.cues - mean.cues)[:, columns]
-        vectors = (rows.vectors - mean.vectors) * rows.vectors.any(1, keepdims=True)
+        vectors = features.subjects(rows.vectors - mean.vectors)
+        vectors = vectors * rows.vectors.any(1, keepdims=True)
         self._vectors = vectors / np.sqrt(np.square(vectors).sum(1, keepdims=True) + 0.01)
         held = rows.rarity.nonzero()
         stems = np.unique(rows.words[held], return_inverse=True)[1]
@@ -123,7 +138,12 @@ class LearnedPrior:
         situations = _situations(rows, lags, self.features, self.mean)
         likeness = text.likeness(every, _parents(lags)) * (lags > 0)[..., None]
         learned = self.weights.scores(situations, likeness, text.cues)
+        learned[:, 0] -= _START_DISCOUNT
         parents = situations @ _OPENING + LIKENESS_SHARE * likeness @ self.weights.likeness
+        for name, weights in _BY_REPLY.items():
+            by_cue = np.array([weights.get(cue, 0) for cue in self.features.message_cues])
+            shift = (rows.cues - self.mean.cues) @ by_cue
+            parents += situations[..., [*OPENING].index(name)] * shift[:, None]
         return with_starts_of(*(np.where(lags < 0, -np.inf, s) for s in (learned, parents)))
 
 
