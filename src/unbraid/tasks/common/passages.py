@@ -47,7 +47,7 @@ def found_passages(
     """Yield what a search for the question finds, which may be nothing."""
     for hit in index.search(question, _HITS):
         whole = {message.id: message for message in index.messages(hit)}
-        shown, pieces = " ".join(hit.text.split()), []
+        shown, pieces = " ".join(hit.text.split()), list[Message]()
         for message in whole.values():
             first, *rest = textwrap.wrap(" ".join(message.text.split()), piece_chars) or [""]
             # Of a very long message, only the part that the hit shows is worth reading.
