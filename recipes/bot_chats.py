@@ -10,7 +10,7 @@ from pathlib import Path
 
 import unbraid
 from unbraid import Message
-from unbraid.chat.identity import only_given, without_links
+from unbraid.chat.identity import without_links
 
 SCRIPTS = Path(__file__).parents[1] / "labels" / "bots"
 
@@ -33,16 +33,12 @@ class Chat:
     speakers: dict[str, str]
 
 
-def stretches(path: Path, *, n_bots: int = 1, platform_replies: bool = False) -> Iterator[Chat]:
+def stretches(path: Path, *, n_bots: int = 1) -> Iterator[Chat]:
     """Yield each channel of chat with labelled links. Its busiest speakers stand for bots.
 
     A message is for its parent's speaker. Following on from oneself keeps the addressee.
-
-    Args:
-        platform_replies: In every other channel, leave in sight the replies that the platform gave.
     """
-    channels = groupby(unbraid.read(path), lambda message: message.channel)
-    for number, (_, channel) in enumerate(channels):
+    for _, channel in groupby(unbraid.read(path), lambda message: message.channel):
         chat, earlier = Chat([], [], {}), {}
         for message in channel:
             answer = None
@@ -50,12 +46,7 @@ def stretches(path: Path, *, n_bots: int = 1, platform_replies: bool = False) ->
                 speaker, inherited = earlier.get(message.reply_to, (None, None))
                 answer = inherited if speaker == message.speaker_id else {speaker} - {None}
             earlier[message.id] = message.speaker_id, answer
-            shown = (
-                platform_replies and number % 2 and message.meta.get("labelled_by") == "platform"
-            )
-            chat.messages.append(
-                replace((only_given if shown else without_links)(message), meta={})
-            )
+            chat.messages.append(replace(without_links(message), meta={}))
             chat.answers.append(answer)
         spoken = Counter((m.speaker_id, m.speaker) for m in chat.messages if m.kind == "message")
         chat.speakers = dict(speaker for speaker, _ in spoken.most_common(n_bots))

@@ -1,7 +1,6 @@
 import pytest
 
 from unbraid import Message
-from unbraid.live.naming import find_mentions, spoken_text
 
 NAMES = {"U9": ["helper", "the bot", "ヘルパー"]}
 
@@ -84,17 +83,58 @@ def test_nobody_talks_to_themselves_and_a_notice_is_for_nobody(fast):
 
 
 @pytest.mark.parametrize(
-    ("text", "found"),
+    ("text", "calls"),
     [
-        ("ask Helper.", ["Helper"]),
-        ("ねえヘルパー教えて", ["ヘルパー"]),
-        ("/start@helper now", ["@helper"]),
-        ("@u9 or <@U9>", ["@u9", "<@U9>"]),
-        ("helpers, helper.py, my_helper, me@helper, @helper-two, U9", []),
-        ("`helper` https://a.example/helper\n> @helper hi", []),
+        ("Helper, is that safe?", True),
+        ("the bot, is that safe?", True),
+        ("ねえヘルパー、これ教えて", True),
+        ("helpers, is that safe?", False),
+        ("helper.py, is that safe?", False),
+        ("my_helper, is that safe?", False),
+        ("`helper`, is that safe?", False),
     ],
 )
-def test_a_name_counts_only_where_it_is_spoken_as_one(text, found):
-    spoken = spoken_text(Message("ana", text))
-    mentions = find_mentions(spoken, {"U9": tuple(NAMES["U9"])})
-    assert [spoken[m.start : m.end] for m in mentions if m.speaker_id] == found
+def test_a_name_counts_only_where_it_is_spoken_as_one(fast, text, calls):
+    chance = fast.live(speakers=NAMES).push(Message("ana", text)).is_for("U9")
+    assert (chance >= 0.5) == calls
+
+
+@pytest.mark.parametrize(
+    ("names", "text", "certain"),
+    [
+        (["helper"], "/start@helper now", True),
+        (["helper"], "@u9 what now", True),
+        (["helper"], "*@helper* what now", True),
+        (["helper"], "what now @helper🙏", True),
+        (["@helper"], "@helper what now", True),
+        (["ﾍﾙﾊﾟｰ"], "＠ヘルパー教えて", True),
+        (["헬퍼"], "@헬퍼야 지금 몇 시야", True),
+        (["helper"], "@helper님 지금 몇 시야", True),
+        (["helper"], "@help what now", False),
+        (["helper"], "@helper-two what now", False),
+        (["helper"], "try ssh root@helper", False),
+        (["helper"], "see https://a.example/@helper", False),
+    ],
+    ids=ascii,
+)
+def test_a_tag_is_certain_only_if_it_is_the_name(fast, names, text, certain):
+    message = fast.live(speakers={"U9": names}).push(Message("ana", text))
+    assert (message.is_for("U9") == 1) == certain
+
+
+def test_a_tag_is_for_somebody_who_is_neither_known_nor_registered(fast):
+    assert fast.live().push(Message("ana", "<@U7> any idea?")).is_for("U7") == 1
+
+
+def test_a_longer_name_is_not_the_bot_s(fast):
+    live = fast.live(speakers={"U9": "Ana"})
+    live.push(Message("Ana Silva", "morning all", speaker_id="U1"))
+    message = live.push(Message("bo", "@Ana Silva any idea?"))
+    assert message.is_for("U1") == 1
+    assert message.is_for("U9") < 0.5
+
+
+def test_the_platform_s_reply_is_for_the_bot_however_it_names_it(fast):
+    live = fast.live(speakers=NAMES)
+    live.push(Message("helper", "Press Rotate.", speaker_id="U9", id="a"))
+    assert live.push(Message("ana", "I think helper is wrong", reply_to="a")).is_for("U9") >= 0.5

@@ -4,18 +4,20 @@ A name counts as `ana: ...`, as `@ana`, in passing, or as the raw tag `<@U9>` of
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from unbraid.chat.message import Message
-from unbraid.chat.words import is_unspaced, split_words
+from unbraid.chat.words import UNSPACED, split_words
 
 NOBODY = 0
 #: A speaker's id and display name.
 Speaker = tuple[str, str]
+#: By speaker id: the names that a person goes by, the display name first.
+Names = Mapping[str, Sequence[str]]
 #: A platform's own form of a mention. Its group is the speaker's id.
 RAW_TAG = re.compile(r"<@[!&]?([^\s<>|]{1,100})(?:\|[^<>]{0,100})?>")
 
@@ -29,6 +31,7 @@ _TOKEN = re.compile(rf"@?[^\s{_MARKS}{_WIDE_MARKS}]+")
 _MARKS_TO_SPACES = bytes.maketrans(_MARKS.encode(), b" " * len(_MARKS))
 _SEPARATOR = re.compile(r"\s*[:,;>，：、]+(?!/)\s*")
 _EDGE = re.compile(r"(?<=\S)(?!\w)")
+_GLUING = re.compile(f"[{UNSPACED}\uac00-\ud7af]")
 _DECORATION = re.compile(r"[\W_]+")
 
 T = TypeVar("T")
@@ -44,6 +47,8 @@ class Mentions(NamedTuple):
         stranger: Whether it opens by addressing a name that has not been seen.
         body: The text without the names.
         words: The body's words.
+        places: The person, start and end of each name that is spelled right, with its `@`. They
+            are places in the text as `spell_out_tags` writes it.
     """
 
     addressed: int
@@ -52,6 +57,7 @@ class Mentions(NamedTuple):
     stranger: bool
     body: str
     words: list[str]
+    places: list[tuple[int, int, int]]
 
 
 @dataclass
@@ -87,6 +93,15 @@ class Roster:
         if isinstance(nick := message.meta.get("new_nick"), str):
             self._learn(nick, nick, person)
         return person
+
+    def introduce(self, speaker_id: str, names: Sequence[str]) -> None:
+        """Meet somebody who has not spoken, by a display name and then any others."""
+        # Only the display name has an alias: "the" may open "the bot", but stands for nobody.
+        aliases = {_spellings(name)[1]: NOBODY for name in names[1:]} | self.aliases
+        for name in names[1:]:
+            self.meet(Message(name, "", speaker_id=speaker_id))
+        self.aliases = aliases
+        self.meet(Message(names[0], "", speaker_id=speaker_id))
 
     def speaker(self, person: int) -> Speaker | None:
         """Return a person's latest id and display name."""
@@ -140,6 +155,7 @@ class Roster:
         lower = lowered(text[:_MOST_CHARACTERS])
         spans: list[tuple[int, int]] = []
         named: list[int] = []
+        places: list[tuple[int, int, int]] = []
         addressed, marked, stranger, done = NOBODY, False, False, 0
         for index, token in enumerate(self._tokens(lower)):
             word = token[0].rstrip(".")
@@ -155,7 +171,8 @@ class Roster:
             separator = _SEPARATOR.match(lower, end)
             opens = index == 0 and lower[:1] != "!"
             pointed = at or (opens and separator is not None)
-            if not person and (pointed or (opens and end >= len(lower) - 1)):
+            is_guess = not person
+            if is_guess and (pointed or (opens and end >= len(lower) - 1)):
                 person = self._by_prefix(word[at:])
                 stranger |= not person and opens and (at or lower[end : end + 2] == ": ")
             if person in (NOBODY, speaker):
@@ -165,15 +182,18 @@ class Roster:
             done = separator.end() if separator and (opens or at) else end
             spans.append((start, done))
             named.append(person)
+            if not is_guess or self.aliases.get(_DECORATION.sub("", word)) == person:
+                places.append((person, start, end))
             closes = not lower[end:].strip(" .?!:)")
             if not addressed and (pointed or opens or closes):
                 addressed, marked = person, pointed and whole
-        if not named and is_unspaced(lower):
+        if not named and _glues_names(lower):
             named, spans = self._inside_words(lower, speaker)
             addressed = named[0] if named and spans[0][0] <= 1 else NOBODY
             stranger &= not named
+            places = [(named[0], *spans[0])] if named else []
         body = _cut(text, spans)
-        return Mentions(addressed, named, marked, stranger, body, split_words(body))
+        return Mentions(addressed, named, marked, stranger, body, split_words(body), places)
 
     def spell_out_tags(self, text: str) -> tuple[str, dict[int, tuple[int, int]]]:
         """Write each raw tag as `@name`, which is what a model has learnt to read.
@@ -224,7 +244,7 @@ class Roster:
 
     def _by_prefix(self, word: str) -> int:
         """Return the latest person whose name `word` shortens or misspells."""
-        if len(word) >= 3 and not is_unspaced(word):
+        if len(word) >= 3 and not _glues_names(word):
             recent, start = list(islice(reversed(self.names), _RECENT)), word[:4]
             for name in recent if start in "".join(recent) else ():
                 if name.startswith(start):
@@ -253,6 +273,11 @@ def hide_mentions(channel: Iterable[Message]) -> Iterator[Message]:
             yield message
         else:
             yield replace(message, text=roster.hear(message.text, speaker).body)
+
+
+def _glues_names(text: str) -> bool:
+    """Korean has spaces, but none between a name and its particle."""
+    return not text.isascii() and _GLUING.search(text) is not None
 
 
 def _bare_tokens(text: str) -> list[str]:

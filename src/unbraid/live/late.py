@@ -6,7 +6,7 @@ from typing import Any
 
 from unbraid.chat import Message
 from unbraid.chat.clock import in_seconds
-from unbraid.live.entries import Entry
+from unbraid.chat.message import Moment
 from unbraid.live.store import LiveStore
 from unbraid.threader.resolver import LinkedMessage, Option, Resolver, rounded
 
@@ -14,13 +14,14 @@ from unbraid.threader.resolver import LinkedMessage, Option, Resolver, rounded
 _LATE_SECONDS = 600
 
 
-def channel_time_if_late(message: Message, recent: Sequence[Entry]) -> dt.datetime | None:
+def channel_time_if_late(message: Message, recent: Sequence[Moment | None]) -> dt.datetime | None:
     """Return the channel's time if the message is well behind it.
 
-    If every recent message was late, then the channel's clock was wrong, and starts again.
+    Args:
+        recent: The latest messages' times, with None for each that came late. If they all did,
+            then the channel's clock was wrong, and starts again.
     """
-    on_time = (e.message.time for e in reversed(recent) if e.step and not e.step.late_at)
-    times = (time for time in on_time if isinstance(time, dt.datetime))
+    times = (time for time in reversed(recent) if isinstance(time, dt.datetime))
     latest = next(times, None)
     # That one was not late, so neither is a message after it.
     if latest is None or _seconds_after(latest, message.time) <= 0:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from unbraid.chat import Message
 from unbraid.chat.identity import DEFAULT_CHANNEL, Identifier, scope
+from unbraid.chat.mentions import Names
 from unbraid.errors import InputError
 from unbraid.insights import asks
 from unbraid.live import files, is_for
 from unbraid.live.entries import Change, Entry
-from unbraid.live.naming import registered
 from unbraid.live.window import SNAPSHOT_EVERY, LiveWindow, renamed
 from unbraid.models.runner import Model
 from unbraid.settings import require
@@ -48,7 +48,7 @@ class LiveThreader(AbstractContextManager["LiveThreader"]):
         require(max_channels >= 1, "max_channels must be at least 1")
         require(state is not None or not durable, "durable needs a state to write to")
         self._model, self._options = model, options
-        self.speakers, self.max_channels = registered(speakers), max_channels
+        self.speakers, self.max_channels = _registered(speakers), max_channels
         self._store = files.open_in_place(state) if state and durable else files.open_copy(state)
         skips = options.skips if options.skip else None
         self._identify = Identifier(self._store, whole=False, skips=skips)
@@ -127,7 +127,7 @@ class LiveThreader(AbstractContextManager["LiveThreader"]):
             entry.message.text, entry.change = new.text, Change.EDITED
             window.embed(entry.message)
             entry.message.meta |= new.meta | {"edited": True}
-            self._judge(entry, window, window.before(entry.serial))
+            self._judge(entry.message, window)
             self._store.put(entry)
             window.forget_erased(entry)
         return entry.message
@@ -207,19 +207,18 @@ class LiveThreader(AbstractContextManager["LiveThreader"]):
         return window
 
     def _link(self, entry: Entry, window: LiveWindow) -> None:
-        message, recent = entry.message, list(window.recent)
+        message = entry.message
         descendants = self._store.descendants(message.channel, message.id)
         if message.reply_to in descendants:
             message.meta = message.meta | {"unresolved_reply_to": message.reply_to}
             message.reply_to = message.reply_source = message.confidence = None
         window.link(entry, self._resolver, answered=bool(descendants))
-        self._judge(entry, window, recent)
+        self._judge(message, window)
 
-    def _judge(self, entry: Entry, window: LiveWindow, recent: list[Entry]) -> None:
-        if entry.message.thread is not None:
-            message, before = entry.as_read(), [each.as_read() for each in recent]
-            entry.message.meant_for = is_for.judge(message, before, window.roster, self.speakers)
-            entry.message.asks = asks(message)
+    def _judge(self, message: Message, window: LiveWindow) -> None:
+        if message.thread is not None:
+            message.meant_for = is_for.judge(message, window.roster, self.speakers)
+            message.asks = asks(message)
 
     def _meant_by(self, id: str | int, channel: str | int | None) -> list[Entry]:
         store, id, channel = self._store, str(id), _channel(channel)
@@ -246,6 +245,16 @@ class LiveThreader(AbstractContextManager["LiveThreader"]):
         """State of an earlier format may have the words of a message, but not the message."""
         for name in self._store.untraced(_channel(channel)):
             self._window(name).forget_erased()
+
+
+def _registered(speakers: Iterable[str] | Mapping[str, str | Iterable[str]]) -> Names:
+    """Read the `speakers` of `Threader.live`."""
+    if not isinstance(speakers, Mapping):
+        speakers = {name: name for name in ([speakers] if isinstance(speakers, str) else speakers)}
+    return {
+        str(who): ((names,) if isinstance(names, str) else tuple(names)) or (str(who),)
+        for who, names in speakers.items()
+    }
 
 
 def _channel(name: str | int | None) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 
 from unbraid.chat import Embedding, Message
 from unbraid.chat.identity import only_given
-from unbraid.chat.mentions import NOBODY, Roster, lowered
+from unbraid.chat.mentions import NOBODY, Names, Roster, lowered
 from unbraid.errors import InputError
 from unbraid.features.config import FeatureConfig
 from unbraid.features.history import ChannelHistory
@@ -23,7 +23,6 @@ from unbraid.features.table import Array
 from unbraid.live.entries import Change, Entry, Step
 from unbraid.live.files import DAMAGE
 from unbraid.live.late import LateResolver, channel_time_if_late
-from unbraid.live.naming import Names
 from unbraid.live.store import LiveStore
 from unbraid.models.runner import Model
 from unbraid.models.transformer import has_meaning
@@ -44,7 +43,6 @@ class LiveWindow:
     """Loads one scope's window from the store, or starts it.
 
     Attributes:
-        recent: Its latest messages, oldest first.
         n_unsaved: How many messages it has seen since its snapshot.
     """
 
@@ -53,7 +51,9 @@ class LiveWindow:
     ) -> None:
         self._scope, self._store, self._model = scope, store, model
         self._options, self._speakers = options, speakers
-        self.n_unsaved, self.recent = 0, deque(self.before(store.next_serial()), _N_RECENT)
+        latest = islice(store.seen(scope), _N_RECENT)
+        times = [None if e.step and e.step.late_at else e.message.time for e in latest]
+        self.n_unsaved, self._times = 0, deque(times[::-1], _N_RECENT)
         serial, self._untraced, snapshot = store.snapshot(scope)
         self._channel = Channel()
         if snapshot:
@@ -70,7 +70,7 @@ class LiveWindow:
         """Fill in an identified message and its step. It is `answered` if replies came first."""
         message, habits = entry.message, self._channel.history.habits
         time, label, position = message.time, message.thread, habits.n_messages
-        late_at = channel_time_if_late(message, self.recent)
+        late_at = channel_time_if_late(message, self._times)
         if late_at or answered:
             resolver = LateResolver(resolver, self._store, message, answered)
         message.time = late_at or time
@@ -78,11 +78,7 @@ class LiveWindow:
         message.time, position = time, position if habits.n_messages > position else -1
         read_at = late_at.isoformat() if late_at else None
         entry.step = Step(position, label, slot.result or (), read_at)
-        self.recent.append(replace(entry, message=replace(message)))
-
-    def before(self, serial: int) -> list[Entry]:
-        """Return what `recent` held when this message came."""
-        return list(islice(self._store.seen(self._scope, before=serial), _N_RECENT))[::-1]
+        self._times.append(None if late_at else time)
 
     def forget_erased(self, edited: Entry | None = None) -> None:
         """Leave nothing in the window or its snapshot of any text that the store no longer has.
@@ -101,7 +97,6 @@ class LiveWindow:
         gone = np.isin(table.position, [position for _, position in standing], invert=True)
         self._describe(gone, Message("", ""), Roster())
         self._untraced = False
-        self.recent = deque(self.before(self._store.next_serial()), _N_RECENT)
         self.save()
 
     def embed(self, message: Message) -> None:
@@ -139,12 +134,7 @@ class LiveWindow:
         for who, names in self._speakers.items():
             is_known = all(lowered(name).strip() in roster.names for name in names)
             if not (is_known and who in roster.people):
-                # Only the display name has a first name: "the" must not stand for "the bot".
-                aliases = dict(roster.aliases)
-                for name in names[1:]:
-                    roster.meet(Message(name, "", speaker_id=who))
-                roster.aliases = aliases
-                roster.meet(Message(names[0], "", speaker_id=who))
+                roster.introduce(who, names)
 
     def _standing(self, before: int = 2**62) -> list[tuple[Entry, int]]:
         """Return the latest spoken messages that are not deleted, with their rows' positions."""
