@@ -1,6 +1,6 @@
 """What `adapt` gains on a community's unseen chat, and how long it takes.
 
-    python benchmarks/adapt.py data/communities/reddit.jsonl --known 0.1 [--split dev]
+    python benchmarks/adapt.py data/communities/reddit.jsonl --known 0.1 [--from best] [--split dev]
 
 It adapts on the first 60% of the chat, with all but that share of the replies hidden, and scores
 both models on a later split: by link accuracy where replies are known, and else by 1-1.
@@ -25,11 +25,13 @@ def main() -> None:
     parser.add_argument("chat")
     parser.add_argument("--known", type=float, default=0.0)
     parser.add_argument("--split", default="test", choices=["dev", "test"])
+    parser.add_argument("--from", dest="start_from")
     parser.add_argument("--config", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     data, rng = f"chat:{arguments.chat}", random.Random(arguments.seed)
-    recipe = read_recipe(AdaptRecipe, arguments.config, {"seed": arguments.seed})
+    flags = {"seed": arguments.seed, "start_from": arguments.start_from}
+    recipe = read_recipe(AdaptRecipe, arguments.config, flags)
 
     messages = []
     for channel in load_links(data, "train"):
