@@ -90,6 +90,7 @@ def test_datasets_are_listed():
         "finetune qa -o out",
         "evaluate qa --data molweni:x --model m --single-thread",
         "pretrain x -o out --objective sa-bert --chunks 2",
+        "pretrain x -o out --objective sa-bert --tune-vectors",
     ],
 )
 def test_wrong_usage_is_status_2(arguments):

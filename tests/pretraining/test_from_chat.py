@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from chats import braided
 
-from unbraid import Message
+from unbraid import Message, Threader
+from unbraid.errors import TrainingError
 from unbraid.features.config import FeatureConfig
-from unbraid.models.embedders import MINILM, HashedWords
+from unbraid.models.embedders import MINILM, HashedWords, load_embedder
 from unbraid.pretraining import PretrainRecipe, pretrain
 from unbraid.trainers.emvi import monitor
 from unbraid.trainers.emvi.choosing import chosen_prior, chosen_recipe
@@ -58,6 +59,19 @@ def test_the_prior_learns_how_this_chat_starts_a_thread(opening, other):
     assert starts[sudden].mean() > 0.1 > 20 * starts[lookalikes].mean()
 
 
+def test_thanks_are_for_someone_else_and_an_addition_for_ones_own_message():
+    chat = subjects("why?", "hm", length=120)[0]
+    recipe = chosen_recipe(PretrainRecipe(), [(chat, len(chat))])
+    learned = chosen_prior(recipe, [(chat, len(chat))], TEXT)
+
+    def odds_of_own(text):
+        ending = [Message("p1", "the kiln"), Message("p2", "the clay"), Message("p2", text)]
+        prior = make_chunk([(ending, len(chat))], TEXT, recipe, learned).prior[-1]
+        return prior[1] - prior[2]
+
+    assert odds_of_own("and") > odds_of_own("thanks") + 1
+
+
 def test_chat_with_no_times_and_no_words_still_gets_a_prior():
     chunk = with_learned_prior([Message(f"p{n % 3}", "") for n in range(120)])
     np.testing.assert_allclose(chunk.posterior.sum(1), 1, atol=1e-5)
@@ -84,6 +98,43 @@ def test_what_a_recipe_sets_is_kept():
     assert replace(chosen_recipe(given, sample), draft=given.draft) == given
     for settings in ({"from_chat": False}, {"e_step.braided.age": -1.0}, {"e_step.prior": False}):
         assert chosen_prior(quick(**settings), sample, TEXT) is None
+
+
+def test_vectors_learn_which_text_answers_which_with_no_labels(tmp_path):
+    """The prior cannot tell an answer's question from the other one that was just asked."""
+    exchanges = {"when?": "at nine", "who?": "my sister", "where?": "upstairs", "why?": "for fun"}
+    rng, chat = random.Random(0), []
+    for channel in range(100):
+        asked = rng.sample([*exchanges], 2)
+        texts = *asked, exchanges[rng.choice(asked)]
+        chat += [Message(f"p{n}", text, channel=channel) for n, text in enumerate(texts)]
+    settings = {
+        "backbone": None,
+        "tune_vectors": True,
+        "vectors": {"steps": 40, "windows": 2, "window_length": 24},
+        "e_step.single.recency": 0.0,
+        "corpus.chunks": 1,
+        "draft.steps": 40,
+        "passes": 1,
+    }
+    pretrain(chat, tmp_path / "model", quick(**settings))
+    assert not list(tmp_path.rglob("readings.db*"))
+
+    moved = (tmp_path / "model").rename(tmp_path / "moved")
+    embed = load_embedder(str(moved / "encoder")).embed
+    fits = embed([*exchanges.values()])[:, -128:-64] @ embed([*exchanges])[:, -64:].T
+    assert fits.argmax(1).tolist() == [0, 1, 2, 3]
+    threader = Threader.from_pretrained(moved)
+    for answer, parent in {"at nine": "0", "my sister": "1"}.items():
+        texts = enumerate(["when?", "who?", answer])
+        linked = threader.link(Message(f"p{n}", text, id=n) for n, text in texts)
+        assert list(linked)[-1].reply_to == parent
+
+
+@pytest.mark.parametrize("other", [{"backbone": "hashed"}, {"encoder": "token"}])
+def test_only_the_shipped_transformers_vectors_are_tuned(other):
+    with pytest.raises(TrainingError, match="tune_vectors"):
+        read_recipe(PretrainRecipe, None, {"tune_vectors": True} | other)
 
 
 def test_short_conversations_keep_their_fixed_prior(tmp_path, no_export):

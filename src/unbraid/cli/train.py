@@ -50,6 +50,9 @@ def pretrain(
         bool, Option("--single-thread", help="Take every channel to be one conversation.")
     ] = False,
     chunks: Annotated[int | None, Option(min=1, metavar="N", help="Train on N chunks.")] = None,
+    tune_vectors: Annotated[
+        bool, Option("--tune-vectors", help="First tune the sentence vectors on the chat.")
+    ] = False,
     seed: o.Seed = None,
     max_steps: o.MaxSteps = None,
 ) -> None:
@@ -61,8 +64,9 @@ def pretrain(
 
     flags: dict[str, Any] = {"encoder": encoder, "backbone": backbone, "seed": seed}
     if objective != "emvi":
-        if validation or single_thread or chunks:
-            context.fail("--validation, --single-thread and --chunks are for --objective emvi")
+        if validation or single_thread or chunks or tune_vectors:
+            only_emvi = "--validation, --single-thread, --chunks and --tune-vectors"
+            context.fail(f"{only_emvi} are for --objective emvi")
         flags["training.steps"] = max_steps
         pretraining.pretrain_backbone(objective, inputs, output, config=config, **flags)
         logger.info("saved the model in %s", output)
@@ -70,8 +74,11 @@ def pretrain(
     flags |= {
         "validation": validation,
         "corpus.chunks": chunks,
+        "tune_vectors": tune_vectors or None,
         "corpus.single_up_to": 2**62 if single_thread else None,
-        **dict.fromkeys(["m_step.steps", "draft.steps", "refine.steps"], max_steps),
+        **dict.fromkeys(
+            ["vectors.steps", "m_step.steps", "draft.steps", "refine.steps"], max_steps
+        ),
     }
     kind = pretraining.PretrainRecipe
     defaults = kind.first_defaults if is_from_first_release(output) else kind.defaults

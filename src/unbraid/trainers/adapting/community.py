@@ -8,23 +8,21 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from unbraid.chat.graph import components
 from unbraid.datasets import LabelledChannel
+from unbraid.features.draft import softmax
 from unbraid.features.table import Array
 from unbraid.models.config import ModelConfig
-from unbraid.models.embedders import Embedder, n_cores
+from unbraid.models.embedders import Embedder
 from unbraid.models.folder import OWN_ENCODER
 from unbraid.models.transformer import TunedVectors, is_tuned
 from unbraid.trainers.adapting.evidence import Evidence, find_evidence
 from unbraid.trainers.adapting.recipe import AdaptRecipe
 from unbraid.trainers.encoder.matching import ReadChat
-from unbraid.trainers.encoder.readings import KeptReadings
+from unbraid.trainers.encoder.readings import KeptReadings, run_readings
 from unbraid.trainers.encoder.tuning import load_chat_layers, save_chat_layers, tune
 from unbraid.training.corpus import build_corpus, select
 from unbraid.training.run import Run
 from unbraid.training.vector_cache import cached_embedder
-
-_READINGS = "readings.db"
 
 
 @dataclass
@@ -48,17 +46,13 @@ class Community:
     def tuned(self, config: ModelConfig, evidence: Evidence, log_chances: Array) -> str:
         """Tune the model's chat layers into the run's folder, and return the new `backbone`.
 
-        This is a step of hard EM: each message's parent is the linker's likeliest among those that
-        the evidence allows. Evidence that is kept aside is not used.
+        EM's prior is the linker's probability, among the parents that the evidence allows.
+        Evidence that is kept aside is not used.
         """
         gold = evidence.examples.labels.gold & ~evidence.aside[:, None]
-        likeliest = np.where(gold | ~gold.any(1, keepdims=True), log_chances, -np.inf).argmax(1)
-        rows = np.arange(len(gold))
-        lags = evidence.examples.pairs.lags[rows, likeliest]
-        firsts = components(enumerate((rows - lags).tolist()))
-        threads = np.array([firsts[row] for row in range(len(rows))])
+        prior = softmax(np.where(gold | ~gold.any(1, keepdims=True), log_chances, -np.inf))
         corpus = build_corpus(select(self.channels), ReadChat.FEATURES)
-        chat = ReadChat.of(corpus, self._backbone, parent_lag=lags, thread=threads)
+        chat = ReadChat.of(corpus, self._backbone, evidence.examples.pairs.lags, prior)
 
         recipe, folder = self.recipe, (self.run.output / OWN_ENCODER).resolve()
         torch.manual_seed(recipe.seed)
@@ -67,13 +61,9 @@ class Community:
         save_chat_layers(layers, folder)
         return str(folder)
 
-    def forget(self) -> None:
-        """Delete the readings, so that a model folder that is passed on gives away no text."""
-        (self.run.state / _READINGS).unlink(missing_ok=True)
-
     @cached_property
     def _backbone(self) -> KeptReadings:
-        return KeptReadings(self.run.state / _READINGS, threads=n_cores())
+        return run_readings(self.run)
 
     def _embedder(self, name: str) -> Embedder:
         return TunedVectors(self._backbone, Path(name)) if is_tuned(name) else cached_embedder(name)

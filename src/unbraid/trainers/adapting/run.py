@@ -31,6 +31,7 @@ from unbraid.trainers.adapting.measure import FEWEST_TO_MEASURE, Comparison, com
 from unbraid.trainers.adapting.objective import AdaptLabels, AdaptObjective
 from unbraid.trainers.adapting.recipe import AdaptRecipe
 from unbraid.trainers.adapting.targets import carried, log_chances, logarithms, posteriors
+from unbraid.trainers.encoder.readings import forget_readings
 from unbraid.trainers.passes import train_passes
 from unbraid.trainers.storage import load_linker, save_linker
 from unbraid.training.card import model_card, public_name
@@ -119,7 +120,7 @@ def adapt(
                 chances = carried(np.exp(before), earlier, evidence.examples)[1]
                 before = logarithms(chances, evidence.examples)
             result = _trained(result, linker, evidence, before, recipe, run.state)
-        community.forget()
+        forget_readings(run)
         if run.leads:
             _write(result, linker, config, start, run)
     return result

@@ -30,13 +30,13 @@ _FEATURES = FeatureConfig(
 #: In fewer steps, a pass does not even learn the prior.
 _FEWEST_STEPS = 400
 _CHUNK_TURNS = 10_000
-_STRETCHES, _STRETCH_LENGTH, _FEWEST_TURNS = 4, 2_000, 50
+_STRETCH_LENGTH, _FEWEST_TURNS = 2_000, 50
 _ENGLISH = re.compile(r"\b(the|and|you|that|this|it|with|have|what)\b", re.IGNORECASE)
 
 
-def sample_of(spool: Spool, stop: int) -> list[ChannelPart]:
-    """Return a few stretches, spread evenly over the messages before `stop`."""
-    count = min(_STRETCHES, -(-stop // _STRETCH_LENGTH))
+def sample_of(spool: Spool, stop: int, most: int = 8_000) -> list[ChannelPart]:
+    """Return stretches of so many messages in all, spread evenly over those before `stop`."""
+    count = -(-min(most, stop) // _STRETCH_LENGTH)
     edges = [stop * n // count for n in range(count + 1)]
     spans = (range(*edges[n : n + 2])[:_STRETCH_LENGTH] for n in range(count))
     return [part for span in spans for part in spool.read(span)]
@@ -49,7 +49,7 @@ def chosen_recipe(recipe: PretrainRecipe, sample: list[ChannelPart]) -> Pretrain
     texts = [message.text for part, _ in sample for message in part]
     is_long = 2 * sum(len(part) for part, _ in _long(sample, recipe)) > len(texts)
     is_english = 3 * sum(bool(_ENGLISH.search(text)) for text in texts) > len(texts)
-    if recipe.encoder == "message" and recipe.backbone is None:
+    if recipe.encoder == "message" and recipe.backbone is None and not recipe.tune_vectors:
         recipe = replace(recipe, backbone=MINILM if is_english and not is_long else MULTILINGUAL)
     if not (is_long and recipe.learns_prior and recipe.encoder == "message"):
         return recipe

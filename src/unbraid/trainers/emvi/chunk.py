@@ -9,7 +9,7 @@ import numpy as np
 from unbraid.datasets import LabelledChannel
 from unbraid.errors import TrainingError
 from unbraid.features.table import Array
-from unbraid.trainers.emvi.learned_prior import LearnedPrior
+from unbraid.trainers.emvi.learned_prior import LearnedPrior, with_starts_of
 from unbraid.trainers.emvi.masking import TokenWords, token_words
 from unbraid.trainers.emvi.posterior import log_prior, posterior
 from unbraid.trainers.emvi.recipe import PretrainRecipe
@@ -18,6 +18,9 @@ from unbraid.trainers.examples import Examples, make_examples, unlabelled_exampl
 from unbraid.trainers.text import TextEncoder
 from unbraid.training.corpus import build_corpus, select
 from unbraid.training.processes import shared_out
+
+#: How much of tuned vectors' own logit joins the prior. They have learned this very chat.
+_FIT_SHARE = 0.35
 
 
 @dataclass(eq=False)
@@ -114,6 +117,10 @@ def _prior(
     """Return the prior, in which a message that the encoder would not get to see is impossible."""
     rows, lags = examples.rows, examples.pairs.lags
     prior = log_prior(rows, lags, single, recipe.e_step, learned(rows, lags) if learned else None)
+    if recipe.reads_fit:
+        # The cue is half the logit.
+        fit = 2 * examples.pairs.cues[..., recipe.features.pair_cues.index("fit")]
+        prior = with_starts_of(prior, prior + _FIT_SHARE * fit)
     if not recipe.shares_dialogues:
         reach = text.encoder.reach(examples.rows.tokens).clip(1, recipe.tokens.max_messages - 1)
         prior[examples.pairs.lags > reach[:, None]] = -np.inf

@@ -53,8 +53,9 @@ class Scorer:
         scores[rows] += logits
         if self.recipe.learns_prior:
             # Matching is one more measure of likeness, and the prior has already weighed starts.
-            long = ~chunk.single[rows]
-            tempered = prior[rows[long]] + LIKENESS_SHARE * logits[long]
+            # Tuned vectors have put their own matching in the prior, so it would count twice.
+            long, share = ~chunk.single[rows], 0 if self.recipe.reads_fit else LIKENESS_SHARE
+            tempered = prior[rows[long]] + share * logits[long]
             scores[rows[long]] = with_starts_of(prior[rows[long]], tempered)
         return scores
 

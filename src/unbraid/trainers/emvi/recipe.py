@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from unbraid.features.config import FeatureConfig
 from unbraid.models.config import PassConfig, TokenConfig
 from unbraid.settings import require, require_choice
+from unbraid.trainers.encoder.tuning import Tuning
 from unbraid.trainers.supervised.recipe import PASSES, Stage, default_shape, shape_defaults
 from unbraid.training.config import LoopConfig
 from unbraid.training.recipes import Values, layered
@@ -237,6 +238,8 @@ class PretrainRecipe:
         features: The linker's cues, window and candidates.
         from_chat: Whether the chat decides what is left unset: the prior of long channels, and
             the vectors, cues, chunk size and passes. If not, they are those that suit Ubuntu IRC.
+        tune_vectors: Whether to first train chat layers on the shipped transformer, by EM.
+        vectors: That training.
     """
 
     seed: int = 0
@@ -254,11 +257,16 @@ class PretrainRecipe:
     refine: Stage = Stage(epochs=2.0, learning_rate=2e-3)
     features: FeatureConfig = FeatureConfig()
     from_chat: bool = True
+    tune_vectors: bool = False
+    vectors: Tuning = Tuning(epochs=3.0)
 
     def __post_init__(self) -> None:
         require_choice("encoder", self.encoder, "message", "token")
         require(self.seed >= 0, "seed must be 0 or more")
         require(self.passes in (None, 0, 1, 2), "passes must be 0, 1 or 2")
+        if self.tune_vectors:
+            require(self.encoder == "message", "tune_vectors needs the message encoder")
+            require(not self.backbone, "tune_vectors makes its own vectors, so give no backbone")
         if self.m_step.marking == "early":
             require(not self.e_step.reply_evidence, "e_step.reply_evidence needs late marking")
             layers = (self.draft.model or PassConfig()).layers
@@ -286,6 +294,11 @@ class PretrainRecipe:
     @property
     def learns_prior(self) -> bool:
         return self.from_chat and self.e_step.prior and self.e_step.braided == EStepConfig.braided
+
+    @property
+    def reads_fit(self) -> bool:
+        """Whether the vectors are tuned ones, which say how well one text answers another."""
+        return "fit" in self.features.pair_cues
 
     @property
     def shares_dialogues(self) -> bool:

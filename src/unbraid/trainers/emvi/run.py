@@ -26,6 +26,8 @@ from unbraid.trainers.emvi.report import write_report
 from unbraid.trainers.emvi.schedule import Schedule
 from unbraid.trainers.emvi.source import CORPUS, shared_spool, spooled, stamp_of
 from unbraid.trainers.emvi.spool import Spool
+from unbraid.trainers.emvi.vectors import with_tuned_vectors
+from unbraid.trainers.encoder.readings import forget_readings
 from unbraid.trainers.examples import Examples
 from unbraid.trainers.objective import all_logits
 from unbraid.trainers.passes import train_passes
@@ -69,10 +71,13 @@ def pretrain(
         open_run(output, recipe, text=read and read.fingerprint) as run,
         shared_spool(read, copy, stamp) as spool,
     ):
-        sample = sample_of(spool, _divide(spool.size, recipe)[0].start)
-        recipe = chosen_recipe(recipe, sample)
+        stop = _divide(spool.size, recipe)[0].start
+        sample = sample_of(spool, stop)
+        recipe, tuned = chosen_recipe(recipe, sample), None
+        if recipe.tune_vectors:
+            recipe, tuned = with_tuned_vectors(recipe, spool, stop, run)
         linker, config, model = new_pretrainer(recipe)
-        text = TextEncoder(cached_embedder(config.vectors), linker)
+        text = TextEncoder(tuned or cached_embedder(config.vectors), linker)
         learned = chosen_prior(recipe, sample, text)
         logger.info("vectors: %s; prior: %s", config.vectors, "learned" if learned else "fixed")
         validation, scores = _validation(recipe, text, learned), {}
@@ -114,6 +119,7 @@ def pretrain(
             logger.info("validation: %s", ", ".join(figures))
         _report(run, progress, scores, validation)
         if run.leads:
+            forget_readings(run)
             card = _card(recipe, config, spool.size, schedule.chooses)
             save_linker(linker, config, run.output, card)
         logger.info("saved the model in %s, and its report in %s", output, run.output / "report")

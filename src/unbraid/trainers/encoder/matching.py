@@ -1,4 +1,8 @@
-"""The losses that tune the chat layers. Each message of a batch is encoded once."""
+"""The losses that tune the chat layers. Each message of a batch is encoded once.
+
+Where a parent is only guessed, each step is one of EM. The E-step weighs a candidate by its prior,
+and by how well it tells the reply from every other message of the batch. The M-step trains on that.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unbraid.chat.graph import components
 from unbraid.features.config import FeatureConfig
 from unbraid.features.rows import MATCH_WIDTH, SHARPNESS
 from unbraid.features.table import Array, Table
@@ -16,7 +21,6 @@ from unbraid.models.backbone import Backbone, Reading
 from unbraid.models.multilingual import StaticVectors
 from unbraid.nn.chat_layers import ChatLayers
 from unbraid.nn.graph_predictor import IMPOSSIBLE
-from unbraid.trainers.objective import surprise
 from unbraid.training.corpus import Corpus
 
 
@@ -28,7 +32,8 @@ class ReadChat(Table):
         readings: The backbone's `Reading` of each message, as objects.
         static: Its static sentence vector.
         person, position: As in `MessageRows`.
-        parent_lag: 0 for a thread start, and −1 where the parent is not known.
+        lags, chances: Its candidate parents, where 0 is a thread start, and the prior probability
+            of each. Both are (rows, candidates). A known parent has 1, and a row may be all 0.
         thread: A number for its thread, or NaN.
     """
 
@@ -36,18 +41,31 @@ class ReadChat(Table):
     static: Array
     person: Array
     position: Array
-    parent_lag: Array
+    lags: Array
+    chances: Array
     thread: Array
 
     #: With these a corpus has the texts that a linker on tuned vectors encodes.
     FEATURES: ClassVar = FeatureConfig(blank_placeholders=True)
 
     @classmethod
-    def of(cls, corpus: Corpus, backbone: Backbone, *, parent_lag: Array, thread: Array) -> Self:
+    def of(
+        cls,
+        corpus: Corpus,
+        backbone: Backbone,
+        lags: Array,
+        chances: Array,
+        thread: Array | None = None,
+    ) -> Self:
+        """With no `thread`, the threads are those that the likeliest parents make."""
+        if thread is None:
+            each = np.arange(len(lags))
+            firsts = components(enumerate((each - lags[each, chances.argmax(1)]).tolist()))
+            thread = np.array([firsts[row] for row in range(len(lags))])
         readings = np.fromiter(backbone.read(corpus.bodies), object)
         static, rows = StaticVectors().embed(corpus.bodies), corpus.rows
-        thread = thread.astype(np.float32)
-        return cls(readings, static, rows.person, rows.position, parent_lag, thread)
+        chances, thread = chances.astype(np.float32), thread.astype(np.float32)
+        return cls(readings, static, rows.person, rows.position, lags, chances, thread)
 
 
 class Matcher(nn.Module):
@@ -75,14 +93,14 @@ class Matcher(nn.Module):
             torch.tensor(np.stack([reading.meaning for reading in readings]), device=device),
             torch.tensor(chat.static, device=device),
         )
-        person, position, parent_lag, thread = (
-            torch.tensor(column, device=device).view(-1, length, 1)
-            for column in (chat.person, chat.position, chat.parent_lag, chat.thread)
+        person, position, thread, lags, chances = (
+            torch.tensor(column, device=device).view(len(chat) // length, length, -1)
+            for column in (chat.person, chat.position, chat.thread, chat.lags, chat.chances)
         )
         places = torch.arange(length, device=device)
         lag = places[:, None] - places
         earlier, mine = (lag > 0) & (lag <= position), person == person.mT
-        parent = (lag == parent_lag) & (lag >= 0)
+        prior = ((lag[..., None] == lags[:, :, None]) * chances[:, :, None]).sum(-1) * (lag >= 0)
 
         def in_windows(pairs: Tensor) -> Tensor:
             return pairs.view(len(person), length, -1, length).diagonal(0, 0, 2).permute(2, 0, 1)
@@ -95,6 +113,7 @@ class Matcher(nn.Module):
         # EM+VI's matching: a parent must tell its reply from every other message of the batch.
         itself = torch.eye(len(fits), dtype=torch.bool, device=device)
         replies = in_windows(fits.masked_fill(itself, IMPOSSIBLE).log_softmax(0))
+        parent = _posterior(prior, (replies.detach().exp() * len(fits)).where(earlier, 1.0))
 
         # Among the other speakers' messages nearby, a message should be nearest its own thread's.
         together = thread == thread.mT
@@ -106,10 +125,16 @@ class Matcher(nn.Module):
 
         count = parent.sum().clamp(min=1)
         return {
-            "link": surprise(links, parent).sum() / count,
-            "matching": -0.3 * replies[parent & earlier].sum() / count,
+            "link": -(parent * links.log_softmax(-1)).sum() / count,
+            "matching": -0.3 * (parent * replies)[earlier].sum() / count,
             "subject": 0.5 * strays.mean(),
         }
+
+
+def _posterior(prior: Tensor, odds: Tensor) -> Tensor:
+    """Weigh each row's prior by the odds. What it gave to parents out of sight keeps odds of 1."""
+    weights, unseen = prior * odds, (1 - prior.sum(-1, keepdim=True)).clamp(min=0)
+    return weights / (weights.sum(-1, keepdim=True) + unseen).clamp(min=1e-30)
 
 
 @dataclass(frozen=True)

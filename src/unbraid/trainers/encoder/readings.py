@@ -10,10 +10,13 @@ import numpy as np
 from unbraid.chat.database import sqlite_errors
 from unbraid.errors import OutputError
 from unbraid.models.backbone import Backbone, Reading
+from unbraid.models.embedders import n_cores
 from unbraid.progress import tracked
+from unbraid.training.run import Run
 from unbraid.training.vector_cache import digest
 
 _CHUNK = 2_000
+_FILE = "readings.db"
 
 
 class KeptReadings(Backbone):
@@ -42,6 +45,16 @@ class KeptReadings(Backbone):
                     )
                     store.executemany("REPLACE INTO readings VALUES (?, ?, ?)", rows)
         return [found[text] for text in texts]
+
+
+def run_readings(run: Run) -> KeptReadings:
+    """Return a backbone that keeps its readings in the run's folder, until `forget_readings`."""
+    return KeptReadings(run.state / _FILE, threads=n_cores())
+
+
+def forget_readings(run: Run) -> None:
+    """Delete them, so that a model folder that is passed on gives away no text."""
+    (run.state / _FILE).unlink(missing_ok=True)
 
 
 def _kept(store: sqlite3.Connection, text: str) -> Reading | None:

@@ -84,9 +84,9 @@ def read_chat(channels: Iterable[LabelledChannel], backbone: Backbone) -> ReadCh
     """Run the backbone on the labelled messages, and on a few before them."""
     stretches = select(channels, lambda channel: channel.labelled, behind=_CONTEXT)
     corpus = build_corpus(stretches, ReadChat.FEATURES)
-    lags = np.array([min(lags, default=-1) for lags in corpus.parent_lags()])
+    lags = np.array([[min(lags, default=-1)] for lags in corpus.parent_lags()])
     threads = corpus.column(lambda channel, n: channel.threads.get(n, np.nan))
-    return ReadChat.of(corpus, backbone, parent_lag=lags, thread=threads)
+    return ReadChat.of(corpus, backbone, lags, lags >= 0, threads)
 
 
 def tune(
