@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from unbraid.datasets import LabelledChannel
-from unbraid.features.draft import softmax
 from unbraid.features.table import Array
 from unbraid.models.config import ModelConfig
 from unbraid.models.embedders import Embedder
@@ -46,13 +45,14 @@ class Community:
     def tuned(self, config: ModelConfig, evidence: Evidence, log_chances: Array) -> str:
         """Tune the model's chat layers into the run's folder, and return the new `backbone`.
 
-        EM's prior is the linker's probability, among the parents that the evidence allows.
-        Evidence that is kept aside is not used.
+        This is a step of hard EM: each message's parent is the linker's likeliest among those that
+        the evidence allows. Evidence that is kept aside is not used.
         """
         gold = evidence.examples.labels.gold & ~evidence.aside[:, None]
-        prior = softmax(np.where(gold | ~gold.any(1, keepdims=True), log_chances, -np.inf))
+        likeliest = np.where(gold | ~gold.any(1, keepdims=True), log_chances, -np.inf).argmax(1)
+        lags = np.take_along_axis(evidence.examples.pairs.lags, likeliest[:, None], 1)
         corpus = build_corpus(select(self.channels), ReadChat.FEATURES)
-        chat = ReadChat.of(corpus, self._backbone, evidence.examples.pairs.lags, prior)
+        chat = ReadChat.of(corpus, self._backbone, lags, np.ones(lags.shape))
 
         recipe, folder = self.recipe, (self.run.output / OWN_ENCODER).resolve()
         torch.manual_seed(recipe.seed)
