@@ -159,6 +159,14 @@ def test_qa_reads_an_index_and_no_answer_repeats_the_question(question, answer, 
     assert record["answer"] == answer
 
 
+@pytest.mark.parametrize(("asking", "answer"), [("who has a", "wifi"), ("which is the", None)])
+def test_a_speakers_name_answers_only_who(asking, answer, reader, tmp_path):
+    index = Index(tmp_path / "chat.db", "fast")
+    index.add([Message("wifi", "my laptop is broken")])
+    (record,) = TaskModel.from_pretrained(reader).predict(index, question=f"{asking} broken laptop")
+    assert record["answer"] == answer
+
+
 def test_a_reader_is_scored_beside_the_rules(reader, molweni):
     result = TaskModel.from_pretrained(reader, "qa").evaluate(molweni, split="train")
     wifi = [record for record in result.predictions if record["gold"] == ["wifi"]]

@@ -19,6 +19,7 @@ from unbraid.tasks.common.task import Record, Scores, TokenTask, TrainSplit
 
 # Chosen on the dev questions of `benchmarks/qa_quality.py`.
 _LEAST_CONFIDENCE = 0.05
+_ASKS_WHO = {"who", "who's", "whom", "whose", "person", "people", "user", "member", "name"}
 _SHOWN = "channel", "id", "speaker", "speaker_id", "time", "text", "thread"
 
 
@@ -103,8 +104,7 @@ class QuestionTask(TokenTask):
         )
         found = []
         for passage, record in zip(passages, self.ask(corpus, self.examples(corpus)), strict=True):
-            # What only repeats the question, such as the name of whom it is about, answers nothing.
-            if {*split_words(record["answer"])} <= {*split_words(question)}:
+            if _says_nothing(record["answer"], question, passage.pieces):
                 continue
             fields = passage.whole[record["message"]].to_record()
             # A passage that has little to do with the question can get a confident span too.
@@ -112,3 +112,11 @@ class QuestionTask(TokenTask):
             message = {name: fields[name] for name in _SHOWN}
             found.append({"answer": record["answer"], "confidence": confidence, "message": message})
         return found
+
+
+def _says_nothing(answer: str, question: str, passage: Sequence[Message]) -> bool:
+    """Whether it only repeats the question, or is a speaker's name where none was asked for."""
+    idle = set(split_words(question))
+    if idle.isdisjoint(_ASKS_WHO):
+        idle.update(word for message in passage for word in split_words(message.speaker))
+    return idle.issuperset(split_words(answer))
