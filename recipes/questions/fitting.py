@@ -92,7 +92,7 @@ def fit_asks(names: Sequence[str], cues: np.ndarray, labels: np.ndarray) -> Netw
     def loss(batch: np.ndarray) -> torch.Tensor:
         return functional.binary_cross_entropy_with_logits(module(cues[batch])[:, 0], labels[batch])
 
-    groups = [{"params": module.parameters(), "lr": 0.005, "weight_decay": 0.2}]
+    groups = [{"params": module.parameters(), "lr": 0.005, "weight_decay": 1.0}]
     descend(groups, loss, len(cues), size=256, epochs=10)
     return module.network(names)
 
@@ -114,6 +114,6 @@ def fit_settles(names: Sequence[str], cues: list[np.ndarray], answers: np.ndarra
         status = functional.binary_cross_entropy_with_logits(left_open, (truth == 0).float())
         return functional.cross_entropy(logits, truth) + status
 
-    groups = [{"params": module.parameters(), "lr": 0.005, "weight_decay": 0.2}]
+    groups = [{"params": module.parameters(), "lr": 0.005, "weight_decay": 1.0}]
     descend(groups, loss, len(cues), size=64, epochs=10)
     return module.network(names)

@@ -1,6 +1,5 @@
 """The stretches of chat whose questions are labelled. labels/questions/README.md describes them."""
 
-import csv
 import gzip
 import json
 from collections import defaultdict
@@ -53,12 +52,8 @@ def stretches(data: Path, split: str) -> list[Stretch]:
 
 @cache
 def _channels(data: Path, name: str) -> dict[str, list[dict]]:
-    if name.startswith("small-talk/"):
-        with (LABELS.parent / f"{name}.csv").open(encoding="utf-8", newline="") as file:
-            records = list(csv.DictReader(file))
-    else:
-        with gzip.open(data / "modern" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
-            records = list(map(json.loads, lines))
+    with gzip.open(data / "modern" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
+        records = list(map(json.loads, lines))
     channels = defaultdict(list)
     for record in records:
         channels[record["channel"]].append(record)

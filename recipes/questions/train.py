@@ -2,10 +2,11 @@
 
     python recipes/questions/train.py DATA
 
-DATA is the folder that holds `modern/`. The transformer's vectors are cached after the first run.
+DATA is the folder that holds `modern/`. `best`'s vectors are cached after the first run.
 """
 
 import argparse
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 from fitting import fit_asks, fit_roles, fit_settles
+from singles import singles
 from stretches import Stretch, stretches
 from written import written
 
@@ -22,31 +24,28 @@ from unbraid.features.config import FeatureConfig
 from unbraid.features.history import ChannelHistory
 from unbraid.insights import judge
 from unbraid.insights.cues import answer_cues, ask_cues, candidates, line_cues
-from unbraid.insights.judge import ROLES, Weights
+from unbraid.insights.judge import ROLES, STATIC, TUNED, TUNED_LAYERS, Weights
 from unbraid.insights.lines import LineStore, Scene
 from unbraid.insights.wording import wording
-from unbraid.models.multilingual import MULTILINGUAL
-from unbraid.models.transformer import TRANSFORMER
 from unbraid.training.vector_cache import cached_embedder
 
 #: The stretches take turns at these linkers, with the platform's replies hidden or not, or at none.
 LINKING = [("accurate", False)] * 4 + [("fast", False), ("accurate", True), ("fast", True), None]
-N_FOLDS = 5
+N_FOLDS = 4
 #: The asker's first message among so many after an answer is taken as the reaction to it.
 NEAR = 4
 
 
 class Text(NamedTuple):
-    """An example of the first step."""
+    """An example of the first step, with those of its roles that are known."""
 
     message: Message
-    roles: set[str]
-    weight: float
-    fold: int
+    roles: dict[str, float]
+    source: str
 
 
 def link(found: list[Stretch]) -> None:
-    """Put linked messages, with the transformer's vectors, in the place of each stretch's own."""
+    """Put linked messages in the place of each stretch's own."""
     threaders = {name: Threader.from_pretrained(name) for name in ("accurate", "fast")}
     for stretch, way in zip(found, cycle(LINKING)):
         messages = stretch.messages
@@ -56,15 +55,16 @@ def link(found: list[Stretch]) -> None:
 
 
 def embed(chats: list[list[Message]]) -> None:
-    """Give each message the vector that the transformer's linker would."""
+    """Give each message the vector that `best` would."""
     features = FeatureConfig(blank_placeholders=True)
     bodies = [b for chat in chats for b in ChannelHistory().describe(chat, features).bodies]
     messages = (message for chat in chats for message in chat)
-    for message, vector in zip(messages, cached_embedder(TRANSFORMER).embed(bodies), strict=True):
-        message.embedding = Embedding(TRANSFORMER, vector)
+    embedder = cached_embedder(str(TUNED_LAYERS))
+    for message, vector in zip(messages, embedder.embed(bodies), strict=True):
+        message.embedding = Embedding(embedder.name, vector)
 
 
-def texts(stretch: Stretch, fold: int) -> Iterator[Text]:
+def texts(stretch: Stretch) -> Iterator[Text]:
     """Yield each message with the roles that the labels give it."""
     messages = stretch.messages
     places = {message.id: at for at, message in enumerate(messages)}
@@ -85,38 +85,48 @@ def texts(stretch: Stretch, fold: int) -> Iterator[Text]:
             status, _ = stretch.questions.get(messages[parent].id, ("", None))
             if status in ("unanswered", "self-resolved") and "helps" not in own:
                 own.add("stalls")
-        yield Text(message, own, float(message.id in stretch.labelled), fold)
+        known = {role: float(role in own) for role in ROLES if message.id in stretch.labelled}
+        if not own & {"helps", "stalls"}:
+            # Of most messages, the labels do not say whether they would have answered anything.
+            known.pop("stalls", None)
+        yield Text(message, known, stretch.source)
 
 
-def folds_of(found: list[Stretch]) -> list[int]:
+def folds_of(examples: list[Text]) -> np.ndarray:
     """Deal out whole sources, so that each fold has about as many questions."""
-    sizes, folds, totals = dict.fromkeys((each.source for each in found), 0), {}, [0] * N_FOLDS
-    for stretch in found:
-        sizes[stretch.source] += len(stretch.questions)
-    for source in sorted(sizes, key=sizes.get, reverse=True):
+    sizes, folds, totals = Counter(), {}, [0] * N_FOLDS
+    for example in examples:
+        sizes[example.source] += example.roles.get("asks", 0)
+    for source, size in sizes.most_common():
         folds[source] = totals.index(min(totals))
-        totals[folds[source]] += sizes[source]
-    return [folds[stretch.source] for stretch in found]
+        totals[folds[source]] += size
+    return np.array([folds[example.source] for example in examples])
 
 
-def first_step(examples: list[Text], kind: str) -> tuple[tuple, list[Scene]]:
-    """Return its weights, and the scenes as a model that never saw their community reads them."""
-    messages = [each.message for each in examples]
+def first_step(examples: list[Text], alone: list[Text], kind: str) -> tuple[tuple, list[Scene]]:
+    """Return its weights, and the scenes as a model that never saw their community reads them.
+
+    Args:
+        alone: Further examples, which have no scenes.
+    """
+    both = examples + alone
+    messages = [each.message for each in both]
     seen = wording([message.text for message in messages])
-    dense = judge.text_inputs(messages, seen, kind)
-    labels = np.array([[role in each.roles for role in ROLES] for each in examples], np.float32)
-    weights = np.array([[each.weight] * len(ROLES) for each in examples], np.float32)
-    # Of most messages, the labels do not say whether they would have answered anything.
-    weights[:, ROLES.index("stalls")] *= [bool(e.roles & {"helps", "stalls"}) for e in examples]
-    folds, logits = np.array([each.fold for each in examples]), np.zeros(labels.shape)
+    dense, folds = judge.text_inputs(messages, seen, kind), folds_of(both)
+    labels = np.array([[each.roles.get(role, 0) for role in ROLES] for each in both], np.float32)
+    known = np.array([[role in each.roles for role in ROLES] for each in both], np.float32)
+
+    def fitted(rows: np.ndarray) -> tuple:
+        return fit_roles(dense[rows], seen.buckets[rows], labels[rows], known[rows])
+
+    logits, store = np.zeros(labels.shape), LineStore()
     for fold in range(N_FOLDS):
         out = folds == fold
-        table, network = fit_roles(dense[~out], seen.buckets[~out], labels[~out], weights[~out])
+        table, network = fitted(known.any(1) & ~out)
         logits[out] = network(dense[out]) + seen.buckets[out] @ table
-    store = LineStore()
-    for line, example in zip(judge.as_lines(messages, seen, logits, kind), examples, strict=True):
-        store.add(line, may_ask=judge.may_ask(line) and example.weight > 0)
-    return fit_roles(dense, seen.buckets, labels, weights), list(store.scenes())
+    for example, line in zip(examples, judge.as_lines(messages, seen, logits, kind), strict=False):
+        store.add(line, may_ask=judge.may_ask(line) and bool(example.roles))
+    return fitted(known.any(1)), list(store.scenes())
 
 
 def table(rows: Sequence[dict[str, float]]) -> np.ndarray:
@@ -149,22 +159,19 @@ def save(weights: Weights, path: Path) -> None:
     np.savez_compressed(path, **arrays)
 
 
-def fit(found: list[Stretch]) -> None:
-    """Write the weights for each kind of vectors, given linked and embedded stretches."""
-    examples = [text for pair in zip(found, folds_of(found), strict=True) for text in texts(*pair)]
-    for kind in (MULTILINGUAL, TRANSFORMER):
-        first, scenes = first_step(examples, kind)
-        save(Weights(*first, *second_step(scenes, found)), judge.weights_path(kind))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    found = stretches(parser.parse_args().data, "train")
+    data = parser.parse_args().data
+    found = stretches(data, "train")
     found += written(len(found))
     link(found)
-    embed([stretch.messages for stretch in found])
-    fit(found)
+    examples = [text for stretch in found for text in texts(stretch)]
+    alone = [Text(message, {"asks": asks}, source) for source, message, asks in singles(data)]
+    embed([*(stretch.messages for stretch in found), [text.message for text in alone]])
+    for kind in (STATIC, TUNED):
+        first, scenes = first_step(examples, alone, kind)
+        save(Weights(*first, *second_step(scenes, found)), judge.weights_path(kind))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ SEQUELS = [
     ("answer",),
     ("answer", "thanks"),
     ("answer", "solves"),
+    ("answer", "solves"),
     ("answer", "waits"),
     ("echoes", "answer"),
 ]

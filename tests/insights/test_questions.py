@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from unbraid import Message
+from unbraid import Message, Threader
 from unbraid.chat import Embedding
 from unbraid.insights import asks, questions, repeated
+from unbraid.insights.judge import TUNED_LAYERS
 from unbraid.models.embedders import load_embedder
-from unbraid.models.transformer import TRANSFORMER
+from unbraid.models.transformer import CHAT_LAYERS
 from unbraid.writers.passages import passages
 
 # Each is a speaker, a text and the number of its parent.
@@ -22,10 +23,10 @@ MEETING = [
 ]
 
 
-@pytest.fixture(scope="module", params=["static", "transformer"])
+@pytest.fixture(scope="module", params=["static", "tuned"])
 def chat(request):
     """Return what makes linked messages of rows like those of `MEETING`."""
-    transformer = load_embedder(TRANSFORMER) if request.param == "transformer" else None
+    transformer = load_embedder(str(TUNED_LAYERS)) if request.param == "tuned" else None
 
     def chat(rows, channel="help"):
         messages = []
@@ -34,7 +35,7 @@ def chat(request):
             links = {"reply_to": parent, "reply_source": "inferred", "thread": thread}
             messages.append(Message(speaker, text, channel=channel, id=at, time=60 * at, **links))
             if transformer:
-                messages[-1].embedding = Embedding(TRANSFORMER, transformer.embed([text])[0])
+                messages[-1].embedding = Embedding(transformer.name, transformer.embed([text])[0])
         return messages
 
     return chat
@@ -73,6 +74,14 @@ def test_an_answer_counts_where_it_was_threaded_apart(chat):
     assert (question.status, question.answer_id, question.answer_thread) == ("answered", "1", "1")
     record = next(passages(chat(rows), None))
     assert (record["status"], record["answer_id"]) == ("answered", None)
+
+
+def test_an_open_question_that_is_posted_again_is_listed_once(chat):
+    text = "Does anyone know why the printer driver fails to install on Windows?"
+    rows = [("ana", text, None), ("bob", "Good morning", None), ("ana", f"Hi all! {text}", None)]
+    assert summary(questions(chat(rows))) == [("2", "unanswered", None)]
+    rows[2] = ("cyd", text, None)
+    assert [each.id for each in questions(chat(rows))] == ["0", "2"]
 
 
 def test_a_threads_record_follows_from_its_questions(chat):
@@ -116,6 +125,33 @@ def test_what_several_people_ask_is_grouped_under_its_answer(chat):
     groups = [[each.id for each in found if each.group == group] for group in (1, 2, 3)]
     assert groups == [["1", "0", "5"], ["4", "6"], []]
     assert found[0].answer_id == "2"
+
+
+def test_a_person_and_a_thread_count_once_in_a_group(chat):
+    question = next(questions(chat(MEETING)))
+    places = [("a", "1"), ("a", "2"), ("b", "1"), ("c", "3")]
+    asked = [replace(question, speaker_id=who, thread=thread) for who, thread in places]
+    assert repeated(asked) == [replace(asked[at], group=1) for at in (0, 3)]
+
+
+def test_other_chat_layers_are_not_read_as_the_shipped_ones(tmp_path):
+    (tmp_path / CHAT_LAYERS).write_bytes(b"tuned further")
+    message = Message(*MEETING[2][:2])
+    vector = load_embedder(str(TUNED_LAYERS)).embed([message.text])[0]
+    shipped, other = (
+        asks(replace(message, embedding=Embedding(str(folder), vector)))
+        for folder in (TUNED_LAYERS, tmp_path)
+    )
+    assert other == asks(message) != shipped
+
+
+def test_live_asks_reads_the_models_vectors_even_after_an_edit():
+    text = "is there a way to restore a backup"
+    with Threader.from_pretrained("best").live() as live:
+        pushed = live.push(Message("ana", text, id="1"))
+        live.edit(Message("ana", "good morning", id="1"))
+        edited = live.edit(Message("ana", text, id="1"))
+    assert edited.asks == pushed.asks != asks(replace(pushed, embedding=None))
 
 
 def test_questions_with_no_subject_are_never_the_same(chat):

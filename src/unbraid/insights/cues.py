@@ -5,6 +5,7 @@ from functools import cache
 from math import log1p
 from operator import itemgetter
 
+from unbraid.insights.habits import NO_HABITS
 from unbraid.insights.lines import Line, Scene, is_bot, seconds_between
 
 Cues = dict[str, float]
@@ -61,6 +62,13 @@ def ask_cues(scene: Scene) -> Cues:
         "lead_in_breath": _lead(line, said_before + said_after),
         "usual_length": sum(each.signs["length"] for each in around) / max(len(around), 1),
         "usual_asking": sum(each.signs["asks"] for each in around) / max(len(around), 1),
+        "like_parent": float(line.subject @ parent.subject) if parent else 0,
+        "like_opening": float(line.subject @ opening.subject),
+        "answers_parent": line.answers(parent) if parent else 0,
+        "best_answer": max((each.answers(line) for each in replies[:8]), default=0),
+        **line.habits.cues("speaker"),
+        **(parent.habits if parent and not own_parent else NO_HABITS).cues("addressee"),
+        **(direct[0].habits if direct else NO_HABITS).cues("replier"),
         **_most("parent", [parent] if parent and not own_parent else []),
         **_most("own_earlier", own_earlier),
         **_most("others_earlier", others_earlier[-3:]),
@@ -89,6 +97,8 @@ def answer_cues(scene: Scene) -> Iterator[Cues]:
             depths[each.place] = depths[each.parent] + 1
             turns[each.place] = turns[each.parent] + (not each.same_speaker(line))
     asked = {f"question_{name}": value for name, value in line_cues(line).items()}
+    asked |= line.habits.cues("asker")
+    fits = [each.answers(line) for each in later]
     n_direct = sum(turns.get(each.place) == 1 and not each.same_speaker(line) for each in later)
     n_others = n_in_thread = own_asks = others_ask = help_so_far = 0.0
     speakers: set[str | None] = set()
@@ -96,12 +106,14 @@ def answer_cues(scene: Scene) -> Iterator[Cues]:
         own, message, parent = each.same_speaker(line), each.message, known.get(each.parent or -1)
         in_thread, follows = each.thread == line.thread, each.place in depths
         replies = [other for other in later[at + 1 :] if other.parent == each.place]
-        reactions, _ = _by_speaker(later[at + 1 : at + 5], line)
+        reactions = [other for other in later[at + 1 : at + 5] if other.same_speaker(line)]
         yield {
             **line_cues(each),
+            **each.habits.cues("speaker"),
             **asked,
             "own": own,
             "own_solves": own * each.signs["solves"],
+            "own_after_help": own * min(help_so_far, 1),
             "direct": each.parent == line.place,
             "direct_pressed": each.parent == line.place and message.reply_source == "given",
             "follows": follows,
@@ -120,6 +132,8 @@ def answer_cues(scene: Scene) -> Iterator[Cues]:
             "distance": log1p(each.place - line.place) / 2,
             "gap": _gap(line, each),
             "likeness": line.likeness(each),
+            "fit": fits[at],
+            "fit_below_best": max(fits) - fits[at],
             "shared_subject": float(line.subject @ each.subject),
             "others_since": log1p(n_others),
             "in_thread_since": log1p(n_in_thread),

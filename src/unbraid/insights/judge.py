@@ -5,6 +5,7 @@ second reads those of a line and of its surroundings, with the links between the
 `recipes/questions/train.py` trains both.
 """
 
+import filecmp
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, fields
@@ -16,27 +17,35 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from unbraid.chat import Message
+from unbraid.features.rows import MATCH_WIDTH
 from unbraid.features.table import Array
 from unbraid.insights.cues import answer_cues, ask_cues, candidates, line_cues
 from unbraid.insights.lines import Line, Scene, is_bot
 from unbraid.insights.network import Network
 from unbraid.insights.wording import TEXT_CUES, Wording, wording
-from unbraid.models.multilingual import MULTILINGUAL
-from unbraid.models.transformer import MEANING_WIDTH, TRANSFORMER, has_meaning
+from unbraid.models.backbone import SHIPPED
+from unbraid.models.multilingual import SUBJECT_WIDTH
+from unbraid.models.transformer import CHAT_LAYERS, MEANING_WIDTH, has_meaning, is_tuned
 
 Status = Literal["answered", "unanswered", "self-resolved"]
+
+#: There are weights for two kinds of vectors: static ones, and those of these chat layers.
+STATIC, TUNED = "static", "tuned"
+TUNED_LAYERS = SHIPPED.with_name("best") / "encoder"
 
 #: What a text may do: ask, answer, say that its writer solved it, react to an answer, or reply to a
 #: question with no answer, as "same here" does.
 ROLES = ("asks", "helps", "solves", "thanks", "stalls")
 #: A text that is less likely to ask is not looked at again.
-MAY_ASK = 0.02
+MAY_ASK = 0.08
 #: A message that is less likely to ask is not listed.
 ASKS = 0.4
 #: Nor is one that is less likely both to ask and to be left open, or to ask and to be settled. A
 #: false call for help costs a reader more. All three were chosen by cross-validation.
-OPEN, SETTLED = 0.45, 0.3
+OPEN, SETTLED = 0.5, 0.3
 
+#: A question that has this share of an earlier one's words repeats it.
+_SAME_WORDS = 0.8
 _KEPT_META = ("bot", "permalink", "marked")
 
 
@@ -90,8 +99,8 @@ def _weights(kind: str) -> Weights:
 
 
 def read(messages: Sequence[Message]) -> list[Line]:
-    """Take the first step. Where a message has no vector of the transformer, static ones do."""
-    kinds = [TRANSFORMER if _meaning(each) is not None else MULTILINGUAL for each in messages]
+    """Take the first step. Where a message has no `TUNED` vector, static ones do."""
+    kinds = [_kind(each.embedding.embedder) if each.embedding else STATIC for each in messages]
     lines = {}
     for kind in set(kinds):
         alike = [message for message, own in zip(messages, kinds, strict=True) if own == kind]
@@ -102,9 +111,9 @@ def read(messages: Sequence[Message]) -> list[Line]:
 
 
 def text_inputs(messages: Sequence[Message], seen: Wording, kind: str) -> Array:
-    if kind == TRANSFORMER:
-        return np.hstack([seen.dense, np.array([_meaning(each) for each in messages])])
-    return seen.dense
+    if kind == STATIC:
+        return seen.dense
+    return np.hstack([seen.dense, [each.embedding.vector for each in messages if each.embedding]])
 
 
 def as_lines(messages: Sequence[Message], seen: Wording, logits: Array, kind: str) -> list[Line]:
@@ -114,9 +123,13 @@ def as_lines(messages: Sequence[Message], seen: Wording, logits: Array, kind: st
     for at, message in enumerate(messages):
         slim = copy(message)
         slim.meta, slim.embedding = {name: message.meta.get(name) for name in _KEPT_META}, None
-        meaning = _meaning(message) if kind == TRANSFORMER else None
+        subject, meaning, match = seen.subjects[at], None, None
+        if message.embedding and _has_meaning(message.embedding.embedder):
+            meaning, rest = np.split(message.embedding.vector, [MEANING_WIDTH])
+            if kind == TUNED:
+                subject, match = rest[:SUBJECT_WIDTH], rest[-2 * MATCH_WIDTH :]
         named = dict(zip(names, signs[at], strict=True))
-        lines.append(Line(slim, named, float(logits[at, 0]), seen.subjects[at], meaning))
+        lines.append(Line(slim, named, float(logits[at, 0]), subject, meaning, match))
     return lines
 
 
@@ -149,7 +162,7 @@ def _verdict(scene: Scene, asks: float, logits: Array) -> Verdict | None:
     if left_open >= OPEN:
         if scene.line.message.meta["marked"] == "resolved":
             return Verdict(asks, "self-resolved", 1.0)
-        return Verdict(asks, "unanswered", left_open)
+        return None if _asked_again(scene) else Verdict(asks, "unanswered", left_open)
     if chances.sum() < SETTLED:
         return None
     own = np.array([each.same_speaker(scene.line) for each in later], bool)
@@ -160,11 +173,25 @@ def _verdict(scene: Scene, asks: float, logits: Array) -> Verdict | None:
     return Verdict(asks, status, float(chances.sum()), later[best], float(chances[best]))
 
 
-def _meaning(message: Message) -> Array | None:
-    embedding = message.embedding
-    known = embedding and has_meaning(embedding.embedder)
-    return embedding.vector[:MEANING_WIDTH] if embedding and known else None
+def _asked_again(scene: Scene) -> bool:
+    """Return whether the asker posts much the same again, which then stands for both."""
+    line, words = scene.line, set(scene.line.message.text.split())
+    own = (each for each in scene.later if each.same_speaker(line) and each.signs["asks"] >= ASKS)
+    shared = (words.intersection(each.message.text.split()) for each in own)
+    return any(len(each) >= _SAME_WORDS * len(words) for each in shared)
+
+
+@cache
+def _kind(embedder: str) -> str:
+    """Chat layers that were tuned further give other vectors, which the weights cannot read."""
+    same = is_tuned(embedder) and filecmp.cmp(
+        Path(embedder, CHAT_LAYERS), TUNED_LAYERS / CHAT_LAYERS, shallow=False
+    )
+    return TUNED if same else STATIC
+
+
+_has_meaning = cache(has_meaning)
 
 
 def _weights_of(line: Line) -> Weights:
-    return _weights(MULTILINGUAL if line.meaning is None else TRANSFORMER)
+    return _weights(STATIC if line.match is None else TUNED)

@@ -14,7 +14,9 @@ from unbraid.chat.database import temporary_database
 from unbraid.chat.identity import key
 from unbraid.chat.message import Moment
 from unbraid.chat.store import DiskCache
+from unbraid.features.rows import MATCH_WIDTH
 from unbraid.features.table import Array
+from unbraid.insights.habits import NO_HABITS, Habits
 
 #: Outside its own thread, a question depends on so many messages before it and after it.
 BEFORE, AFTER = 5, 60
@@ -40,7 +42,12 @@ _REPLIES = f"SELECT place FROM lines WHERE parent = ? ORDER BY place LIMIT {_MOS
 
 def is_bot(message: Message) -> bool:
     """Return whether the platform, or else the speaker's name, says that a program wrote this."""
-    return bool(message.meta.get("bot") or _BOT_NAME.search(message.speaker))
+    return bool(message.meta.get("bot") or _named_bot(message.speaker))
+
+
+@lru_cache(1_024)
+def _named_bot(speaker: str) -> bool:
+    return _BOT_NAME.search(speaker) is not None
 
 
 def seconds_between(earlier: Moment | None, later: Moment | None) -> float | None:
@@ -60,11 +67,13 @@ class Line:
         message: Of its `meta`, only `bot`, `permalink` and `marked` are kept.
         signs: Its `wording.TEXT_CUES`, and the probability of each of `judge.ROLES`.
         logit: Of the first role, that it asks.
-        subject: Its static sentence vector, of unit length.
+        subject: What it is about, as a vector of unit length.
         meaning: The transformer's sentence vector, of unit length, if the linker made one.
+        match: Its vector as a reply, and then as a parent, where it has those of `judge.TUNED`.
         place: Counts the spoken messages of a channel. Two channels' places lie far apart.
         thread: The place of its thread's first line.
         parent: The place of its parent. Where links are unknown, that of its thread's last line.
+        habits: Its speaker's, before this line.
     """
 
     message: Message
@@ -72,18 +81,26 @@ class Line:
     logit: float
     subject: Array
     meaning: Array | None
+    match: Array | None
     place: int = 0
     thread: int = 0
     parent: int | None = None
+    habits: Habits = NO_HABITS
 
     def same_speaker(self, other: Self) -> bool:
         return self.message.speaker_id == other.message.speaker_id
 
     def likeness(self, other: Self) -> float:
-        """Return the cosine of the two lines' meanings, or else of their subjects."""
-        if self.meaning is None or other.meaning is None:
-            return float(self.subject @ other.subject)
+        """Return the cosine of the two lines' meanings, or 0 without tuned vectors."""
+        if self.match is None or self.meaning is None or other.meaning is None:
+            return 0.0
         return float(self.meaning @ other.meaning)
+
+    def answers(self, other: Self) -> float:
+        """Return how well this text answers the other, or 0 without tuned vectors."""
+        if self.match is None or other.match is None:
+            return 0.0
+        return float(self.match[:MATCH_WIDTH] @ other.match[MATCH_WIDTH:])
 
     def turns_to(self, other: Self) -> bool:
         """Return whether this line is addressed to the other's speaker, or names them."""
@@ -122,7 +139,7 @@ class LineStore:
         self._line = lru_cache(_LINES_IN_MEMORY)(self._load)
 
     def add(self, line: Line, *, may_ask: bool) -> None:
-        """Set the line's `place`, `thread` and `parent`, and keep it. Channels may interleave."""
+        """Set the line's last four fields, and keep it. Channels may interleave."""
         message, places = line.message, self._places
         channel = message.channel
         place = places.get(key(channel, "next"))
@@ -134,12 +151,14 @@ class LineStore:
         line.place = place
         line.thread, latest = places.get(thread) or (place, None)
         places[thread] = line.thread, place
-        line.parent = places.get(key(channel, f"id {message.reply_to}"))
+        parent = places.get(key(channel, f"id {message.reply_to}"))
+        line.parent, addressee, parent_asks = parent or (None, None, 0.0)
         if message.reply_source is None:
             line.parent = latest
         if message.id is None:
             message.id = str(place % (1 << _CHANNEL_BITS))
-        places[key(channel, f"id {message.id}")] = place
+        places[key(channel, f"id {message.id}")] = place, message.speaker_id, line.signs["asks"]
+        self._follow_habits(line, attends=parent_asks * (addressee != message.speaker_id))
         row = place, line.thread, line.parent, may_ask, pickle.dumps(line)
         self._database.execute("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", row)
 
@@ -153,6 +172,13 @@ class LineStore:
         first, _ = self._places.get(_thread_key(channel, thread)) or (None, None)
         places = self._database.execute(f"{_THREAD} AND may_ask ORDER BY place", (first,))
         return (self._scene(place) for (place,) in places)
+
+    def _follow_habits(self, line: Line, attends: float) -> None:
+        speaker = key(line.message.channel, f"speaker {line.message.speaker_id}")
+        place, habits = self._places.get(speaker) or (line.place, NO_HABITS)
+        line.habits = habits.faded(line.place - place)
+        added = line.habits.added(line.signs["asks"], line.signs["helps"], attends)
+        self._places[speaker] = line.place, added
 
     def _scene(self, place: int) -> Scene:
         line = self._line(place)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -31,5 +32,5 @@ class Network:
 
     def of_cues(self, rows: Sequence[Mapping[str, float]]) -> Array:
         """Return the first logit of each row."""
-        values = [[row[name] for name in self.names] for row in rows]
+        values = list(map(itemgetter(*self.names), rows))
         return self(np.array(values, np.float64).reshape(len(rows), len(self.names)))[:, 0]

@@ -12,27 +12,28 @@ from unbraid.insights.wording import wording
 
 #: The least cosine of two questions that ask the same: with their meanings, and by subject alone.
 _SAME_MEANING, _SAME_SUBJECT = 0.74, 0.8
+#: A message that is less likely to ask is often a helper's question, and those recur most.
+_SURELY_ASKS = 0.6
 _ROWS_AT_ONCE = 512
 
 
 def repeated(questions: Iterable[Question]) -> list[Question]:
     """Return the questions that several people asked, with their `group` set.
 
-    The largest groups come first, and each opens with the question that has its best answer.
+    The largest groups come first, and then the most surely answered. Each opens with the question
+    that has its best answer, and has at most one question of each person and of each thread.
     """
-    asked = list(questions)
+    asked = [each for each in questions if each.asks >= _SURELY_ASKS]
     # "How long?" and "is that right?" mean something else each time.
     telling = have_subjects([each.text for each in asked])
     asked = [each for each, tells in zip(asked, telling, strict=True) if tells]
     if not asked:
         return []
     vectors, least = _vectors(asked)
-    groups = [
-        _best_first([asked[at] for at in members], vectors[members])
-        for members in _clusters(vectors, least)
-        if len({asked[at].speaker_id for at in members}) > 1
-    ]
-    groups.sort(key=len, reverse=True)
+    clusters = _clusters(vectors, least)
+    groups = [_chosen([asked[at] for at in members], vectors[members]) for members in clusters]
+    groups = [group for group in groups if len(group) > 1]
+    groups.sort(key=lambda group: (len(group), group[0].answer_confidence), reverse=True)
     return [replace(each, group=n) for n, group in enumerate(groups, 1) for each in group]
 
 
@@ -62,13 +63,18 @@ def _clusters(vectors: Array, least: float) -> Iterator[Array]:
             yield members
 
 
-def _best_first(group: list[Question], vectors: Array) -> list[Question]:
-    """Put first the question that is most typical of the group and most surely answered."""
+def _chosen(group: list[Question], vectors: Array) -> list[Question]:
+    """Return the questions that count, led by the one most typical and most surely answered."""
     typical = vectors @ vectors.mean(0)
 
     def merit(at: int) -> tuple[bool, float]:
         question = group[at]
         return question.status == "answered", question.answer_confidence * typical[at] ** 4
 
-    best = max(range(len(group)), key=merit)
-    return [group[best], *group[:best], *group[best + 1 :]]
+    kept, met = [], set[tuple[str | None, ...]]()
+    for at in sorted(range(len(group)), key=merit, reverse=True):
+        own = {(group[at].speaker_id,), (group[at].channel, group[at].thread or group[at].id)}
+        if met.isdisjoint(own):
+            kept.append(at)
+            met |= own
+    return [group[at] for at in [kept[0], *sorted(kept[1:])]]
