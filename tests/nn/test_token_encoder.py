@@ -34,6 +34,20 @@ def test_unmarked_and_padded_it_equals_its_backbone_on_the_written_dialogue(tmp_
     torch.testing.assert_close(found[1, 1], shorter[10:].mean(0))
 
 
+def test_dialogues_of_many_lengths_read_together_as_they_do_alone(tmp_path):
+    encoder = load(tmp_path, layout="cls")
+    encoder.use_graphs("none")
+    torch.nn.init.normal_(encoder.backbone.graph_weights.phi, std=30)
+    alone = [dialogue(encoder, ["try " * n, *TEXTS[1:]]) for n in (5, 1, 9, 3, 7, 2, 8, 4, 6)]
+    parents = torch.tensor([[-1, 0, n % 2] for n in range(len(alone))])
+    batch = {name: torch.cat([one[name] for one in alone]) for name in alone[0]}
+    together = encoder.encode(batch, parents=parents)
+    for n, one in enumerate(alone):
+        own = encoder.encode(one, parents=parents[n : n + 1])
+        torch.testing.assert_close(together.messages[n], own.messages[0])
+        torch.testing.assert_close(together.summary[n], own.summary[0])
+
+
 def test_the_addressee_and_the_response_segment_cover_their_spans(tmp_path):
     encoder, seen = load(tmp_path), {}
     encoder.backbone.register_forward_pre_hook(

@@ -16,6 +16,8 @@ from unbraid.nn.gift_plugin import add_gift
 from unbraid.nn.layouts import PADDING, Joiner, TokenSequence
 from unbraid.nn.precision import lowered
 
+_CPU_GROUP = 4
+
 
 @dataclass(frozen=True)
 class EncodedTokens(Encoded):
@@ -141,21 +143,39 @@ class TokenEncoder(Encoder):
                 raise ValueError("to attend over a reply graph, call add_gift on the backbone")
             # The opening [CLS] belongs to the first message.
             options["edge_types"] = edge_types(parents, torch.maximum(owners, owners[:, 1:2]))
-        with lowered():
-            output = self.backbone(**options)
+        states, summary = self._read_by_length(options)
 
         spans = owners[:, None, :] == torch.arange(real.shape[1], device=ids.device)[:, None]
         if layout == "cls":
             spans = spans & (spans.cumsum(2) == 1)
-        states, sizes = output.last_hidden_state.float(), spans.sum(2, keepdim=True)
-        pooled = getattr(output, "pooler_output", None)
+        sizes = spans.sum(2, keepdim=True)
         return EncodedTokens(
             messages=spans.to(states.dtype) @ states / sizes.clamp(min=1),
             present=sizes[..., 0] > 0,
-            summary=states[:, 0] if pooled is None else pooled.float(),
+            summary=summary,
             tokens=states,
             sequence=sequence,
         )
+
+    def _read_by_length(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """Run the backbone, and return the tokens' states and each dialogue's summary.
+
+        On a CPU padding costs as much as text, so dialogues of like length go through together.
+        """
+        mask = inputs["attention_mask"]
+        lengths, states, summaries = mask.sum(1), [], []
+        order = lengths.argsort(stable=True)
+        for rows in order.split(_CPU_GROUP if mask.is_cpu else len(mask)):
+            size = int(lengths[rows].max())
+            group = {name: values[rows, :size] for name, values in inputs.items()}
+            if "edge_types" in group:
+                group["edge_types"] = group["edge_types"][..., :size]
+            with lowered():
+                output = self.backbone(**group)
+            found, pooled = output.last_hidden_state.float(), getattr(output, "pooler_output", None)
+            states.append(nn.functional.pad(found, (0, 0, 0, mask.shape[1] - size)))
+            summaries.append(found[:, 0] if pooled is None else pooled.float())
+        return torch.cat(states)[order.argsort()], torch.cat(summaries)[order.argsort()]
 
 
 def set_dropout(model: nn.Module, rate: float) -> None:
