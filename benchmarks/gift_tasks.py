@@ -1,10 +1,11 @@
-"""GIFT's three tasks by graph setting, with the `message` encoder, in short runs of equal length.
+"""GIFT's three tasks by graph setting, in short runs of equal length, with three seeds.
 
     python benchmarks/gift_tasks.py irc:data/irc runs/gift --emvi runs/emvi [--split dev]
 
 Each run equals `unbraid finetune TASK --graph G --seed N --max-steps 1200`, except that all share
 one cross-fitted graph predictor and keep their last weights. The graph `emvi` is a predicted one
-whose `graph_model` was made by `unbraid pretrain`. It can be stopped and resumed.
+whose `graph_model` was made by `unbraid pretrain`. With `--config`, that recipe sets the encoder
+and the steps. It can be stopped and resumed.
 """
 
 import argparse
@@ -42,13 +43,14 @@ ONE_SEED = {
 
 
 class Runs:
-    def __init__(self, data: str, folder: Path, split: str, emvi: str | None) -> None:
-        self.folder, self.split, self.emvi = folder, split, emvi
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.folder, self.split, self.emvi = arguments.folder, arguments.split, arguments.emvi
+        self.config, self.limit = arguments.config, arguments.limit
         kind = TASKS[NAMES[0]]
         self.recipe = task_recipe(kind, NAMES[0], None, {})
         self.corpora = {
-            part: kind.read_corpus(datasets.load(data, part), self.recipe.features)
-            for part in ("train", split)
+            part: kind.read_corpus(datasets.load(arguments.data, part), self.recipe.features)
+            for part in ("train", self.split)
         }
         self.predictions: dict[str, tuple] = {}
 
@@ -70,8 +72,9 @@ class Runs:
         folder = self.folder / "-".join([name, graph, *map(str, settings.values())])
         if (saved := folder / f"{self.split}.json").exists():
             return json.loads(saved.read_text())
-        settings |= {"graph": "predicted" if graph == "emvi" else graph, "training": TRAINING}
-        recipe = task_recipe(TASKS[name], name, None, settings)
+        settings["graph"] = "predicted" if graph == "emvi" else graph
+        settings["training"] = {} if self.config else TRAINING
+        recipe = task_recipe(TASKS[name], name, self.config, settings)
         graphs = self.predicted_by(graph) if recipe.needs_predictor else None
         task = new_task(TASKS[name], recipe, graphs)[0]
         splits = {part: (corpus, task.examples(corpus)) for part, corpus in self.corpora.items()}
@@ -80,6 +83,7 @@ class Runs:
         fit_task(task, splits["train"], None, recipe, folder)
 
         corpus, examples = splits[self.split]
+        examples = examples[: self.limit]
 
         def hits(records: list) -> list[float]:
             pairs = zip(examples, records, strict=True)
@@ -101,12 +105,14 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", default="test")
     parser.add_argument("--emvi", help="A model from `unbraid pretrain` on the same text.")
+    parser.add_argument("--config", type=Path, help="A recipe, such as recipes/gift/minilm.toml.")
+    parser.add_argument("--limit", type=int, help="Score only the first so many examples.")
     parser.add_argument("--tasks", nargs="+", default=NAMES, choices=NAMES)
     parser.add_argument("--graphs", nargs="+", default=GRAPHS, choices=GRAPHS)
     parser.add_argument("--ablations", action="store_true", help="Add the one-seed runs.")
     arguments = parser.parse_args()
     graphs = [graph for graph in arguments.graphs if graph != "emvi" or arguments.emvi]
-    runs = Runs(arguments.data, arguments.folder, arguments.split, arguments.emvi)
+    runs = Runs(arguments)
 
     rows: dict[str, list[str]] = {}
     for name in arguments.tasks:
