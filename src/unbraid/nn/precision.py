@@ -28,5 +28,7 @@ class MixedPrecision:
 
 def lowered() -> AbstractContextManager[Any]:
     """Return a context for layers that may run in bf16. Call `float()` on what they give."""
-    device_type = _device_type.get()
-    return torch.autocast(device_type, torch.bfloat16) if device_type else nullcontext()
+    if not (device_type := _device_type.get()):
+        return nullcontext()
+    # With cached casts, a layer that runs twice would add up its gradients in bf16.
+    return torch.autocast(device_type, torch.bfloat16, cache_enabled=False)
