@@ -62,3 +62,14 @@ def tiny_recipe(data, **changes):
 
     settings = {"backbone": "hashed", "draft": stage(1), "refine": stage(2), **changes}
     return LinksRecipe(data=(DataSource(source=f"chat:{data}"),), **settings)
+
+
+def planted(dialogues, seed=0):
+    """Each reply repeats a word of its parent's, and the parent is any earlier message."""
+    rng = random.Random(seed)
+    for dialogue in range(dialogues):
+        words = [[f"w{number}" for number in rng.sample(range(9_999), 6)] for _ in range(6)]
+        for turn in range(6):
+            parent = rng.randrange(turn) if turn else None
+            text = " ".join(words[turn] + ([words[parent][turn]] if turn else []))
+            yield Message(f"s{turn}", text, channel=f"d{dialogue}", id=turn, reply_to=parent)

@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 from backbones import tiny_backbone
-from chats import braided, save
+from chats import braided, planted, save
 from launch import in_two_processes
 from safetensors.torch import load_file
 
@@ -64,17 +64,6 @@ def paper(backbone, name="paper-bert-base", **changes):
         "tokens.message_tokens": 12,
     }
     return read_recipe(PretrainRecipe, RECIPES / f"{name}.toml", small | changes)
-
-
-def planted(dialogues, seed=0):
-    """Each reply repeats a word of its parent's, and the parent is any earlier message."""
-    rng = random.Random(seed)
-    for dialogue in range(dialogues):
-        words = [[f"w{number}" for number in rng.sample(range(9_999), 6)] for _ in range(6)]
-        for turn in range(6):
-            parent = rng.randrange(turn) if turn else None
-            text = " ".join(words[turn] + ([words[parent][turn]] if turn else []))
-            yield Message(f"s{turn}", text, channel=f"d{dialogue}", id=turn, reply_to=parent)
 
 
 def weights(folder):

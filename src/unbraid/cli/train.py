@@ -76,9 +76,10 @@ def pretrain(
         "corpus.chunks": chunks,
         "tune_vectors": tune_vectors or None,
         "corpus.single_up_to": 2**62 if single_thread else None,
-        **dict.fromkeys(
-            ["vectors.steps", "m_step.steps", "draft.steps", "refine.steps"], max_steps
-        ),
+        **{
+            f"{stage}.steps": max_steps
+            for stage in ("vectors", "m_step", "draft", "relearning", "refine")
+        },
     }
     kind = pretraining.PretrainRecipe
     defaults = kind.first_defaults if is_from_first_release(output) else kind.defaults

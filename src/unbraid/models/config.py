@@ -69,6 +69,8 @@ class TokenConfig:
         speaker_embedding: Whether each token gets its speaker's embedding, as in SA-BERT.
         number_from_end: Number speakers from the last message back, and not by first appearance.
         shared_words: Whether tokens that both the response and its context have get an embedding.
+        own_cosine: Whether a linker also reads each message alone, for its cues `cosine` and
+            `cosine_shortfall`. Otherwise those compare hashed words.
         dropout: Replaces every dropout rate of the backbone. It halves the speed of a CPU.
     """
 
@@ -79,6 +81,7 @@ class TokenConfig:
     speaker_embedding: bool = False
     number_from_end: bool = False
     shared_words: bool = False
+    own_cosine: bool = False
     dropout: float = 0.0
 
     def __post_init__(self) -> None:

@@ -1,5 +1,7 @@
 """The linker: one pass drafts a reply graph, and another may refine it with GIFT."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
@@ -9,8 +11,23 @@ from unbraid.features.rows import NO_CANDIDATE
 from unbraid.models.config import ModelConfig, PassConfig
 from unbraid.nn.encoder import Batch, Encoder
 from unbraid.nn.graph_predictor import GraphPredictor
+from unbraid.nn.layouts import PADDING
 from unbraid.nn.message_encoder import MessageEncoder
 from unbraid.nn.token_encoder import TokenEncoder
+
+
+class Reading(NamedTuple):
+    """The arguments of `LinkPass.predict`, for children that each end a dialogue of their own.
+
+    Attributes:
+        states: (children, messages, width).
+        candidates: Indices into those, (children, 1, candidates).
+        pair_cues: (children, 1, candidates, cues).
+    """
+
+    states: Tensor
+    candidates: Tensor
+    pair_cues: Tensor
 
 
 class LinkPass(nn.Module):
@@ -50,7 +67,7 @@ class LinkPass(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         """Return logits shaped (batch, children, candidates)."""
         if isinstance(self.encoder, TokenEncoder):
-            return self._child_by_child(self.encoder, batch)
+            return self.predict(*self.read(batch)).view(batch["candidates"].shape)
         parents = batch["parents"] if self._refines and self._config.gift else None
         states = self.encoder(batch, speakers=batch["speakers"], parents=parents)
         logits = self.predict(states, batch["candidates"], batch["pair_cues"])
@@ -61,8 +78,10 @@ class LinkPass(nn.Module):
         """Run the predictor on those of the cues that this pass uses."""
         return self.predictor(states, candidates, pair_cues[..., self._cues])
 
-    def _child_by_child(self, encoder: TokenEncoder, batch: Batch) -> Tensor:
+    def read(self, batch: Batch) -> Reading:
         """Encode the dialogue up to each child: tokens attend both ways, and would see ahead."""
+        encoder = self.encoder
+        assert isinstance(encoder, TokenEncoder)
         candidates, size = batch["candidates"], encoder.config.max_messages
         windows = torch.arange(len(candidates), device=candidates.device)[:, None, None]
         children = candidates[..., :1].clamp(min=0)
@@ -75,9 +94,22 @@ class LinkPass(nn.Module):
         slots = (candidates - children + size - 1).flatten(0, 1)
         seen = (slots >= 0) & (candidates >= 0).flatten(0, 1)
         seen &= encoded.present.gather(1, slots.clamp(min=0))
-        slots = torch.where(seen, slots, NO_CANDIDATE)[:, None]
-        cues = batch["pair_cues"].flatten(0, 1)[:, None]
-        return self.predict(encoded.messages, slots, cues).view(candidates.shape)
+        slots, cues = torch.where(seen, slots, NO_CANDIDATE), batch["pair_cues"].flatten(0, 1)
+        if encoder.config.own_cosine:
+            tokens = dialogues["tokens"].masked_fill(~dialogues["real"][..., None], PADDING)
+            cues = self._with_cosines(cues, encoder.read_alone(tokens), slots)
+        return Reading(encoded.messages, slots[:, None], cues[:, None])
+
+    def _with_cosines(self, cues: Tensor, vectors: Tensor, slots: Tensor) -> Tensor:
+        """Put in the cosines between each dialogue's last vector and those of its candidates."""
+        earlier = (slots >= 0) & (slots != slots[:, :1])
+        cosine = (vectors * vectors[:, -1:]).sum(-1).gather(1, slots.clamp(min=0)) * earlier
+        own = {"cosine": cosine, "cosine_shortfall": cosine.amax(1, keepdim=True) - cosine}
+        columns = [
+            2 * own[name] * earlier if name in own else column
+            for name, column in zip(self.features.draft_cues, cues.unbind(-1), strict=True)
+        ]
+        return torch.stack(columns, -1)
 
 
 class Linker(nn.Module):

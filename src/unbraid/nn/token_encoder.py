@@ -16,7 +16,8 @@ from unbraid.nn.gift_plugin import add_gift
 from unbraid.nn.layouts import PADDING, Joiner, TokenSequence
 from unbraid.nn.precision import lowered
 
-_CPU_GROUP = 4
+#: About how many tokens go through the backbone at once on a CPU.
+_CPU_TOKENS = 400
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,20 @@ class TokenEncoder(Encoder):
             sequence=sequence,
         )
 
+    def read_alone(self, tokens: Tensor) -> Tensor:
+        """Return a unit vector for each message, read with no other: (..., length) to (..., width).
+
+        Read in one sequence, messages blend, and their states no longer show which are alike.
+        The added embeddings stay out: they are the same for every message, and drown the words.
+        """
+        distinct, places = tokens.flatten(0, -2).unique(dim=0, return_inverse=True)
+        real = distinct.new_ones(len(distinct), 1, dtype=torch.bool)
+        ids = self.join({"tokens": distinct[:, None], "real": real}, real.long(), "plain").ids
+        mask = (ids != PADDING).long()
+        states = self._read_by_length({"input_ids": ids.clamp(min=0), "attention_mask": mask})[0]
+        vectors = nn.functional.normalize((states * mask[..., None]).sum(1))
+        return vectors[places].view(*tokens.shape[:-1], -1)
+
     def _read_by_length(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         """Run the backbone, and return the tokens' states and each dialogue's summary.
 
@@ -165,7 +180,8 @@ class TokenEncoder(Encoder):
         mask = inputs["attention_mask"]
         lengths, states, summaries = mask.sum(1), [], []
         order = lengths.argsort(stable=True)
-        for rows in order.split(_CPU_GROUP if mask.is_cpu else len(mask)):
+        at_once = max(_CPU_TOKENS * len(mask) // int(lengths.sum()), 1)
+        for rows in order.split(at_once if mask.is_cpu else len(mask)):
             size = int(lengths[rows].max())
             group = {name: values[rows, :size] for name, values in inputs.items()}
             if "edge_types" in group:

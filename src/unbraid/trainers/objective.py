@@ -1,8 +1,9 @@
 """Train one pass of the linker on known parents and known threads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,6 +16,8 @@ from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.nn.linker import LinkPass
 from unbraid.trainers.examples import Examples, blocks
 from unbraid.training.processes import shared_out
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -110,20 +113,27 @@ def all_logits(model: LinkPass, examples: Examples, *, shared: bool = False) -> 
     Args:
         shared: Whether every process of the run makes this call, so that each can take a share.
     """
+    return torch.cat(by_block(lambda batch: model(batch)[0].cpu(), model, examples, shared=shared))
+
+
+def by_block(
+    work: Callable[[Batch], T], model: LinkPass, examples: Examples, *, shared: bool
+) -> list[T]:
+    """Call `work`, with no gradients, on the pass's batch for each block of rows in turn."""
     device = next(model.parameters()).device
 
-    def score(share: Sequence[slice]) -> list[Tensor]:
+    def results(share: Sequence[slice]) -> list[T]:
         parts = []
         for rows in share:
             inputs = examples.inputs(
                 rows, model.features, behind=model.context, ahead=model.features.refine_ahead
             )
-            parts.append(model(moved(_collate([inputs._asdict()]), device))[0].cpu())
+            parts.append(work(moved(_collate([inputs._asdict()]), device)))
         return parts
 
     every = [rows for _, rows in blocks(len(examples), 0, model.encoder.dialogues_at_once)]
     with torch.no_grad():
-        return torch.cat(shared_out(score, every) if shared else score(every))
+        return shared_out(results, every) if shared else results(every)
 
 
 def scored_logits(model: LinkPass, examples: Examples) -> tuple[Tensor, Tensor]:

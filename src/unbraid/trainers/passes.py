@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from unbraid.nn import Linker
-from unbraid.trainers.examples import Examples
+from unbraid.trainers.examples import DraftedExamples, Examples
 from unbraid.trainers.objective import LinkObjective, all_logits
 from unbraid.trainers.supervised.recipe import Stage
 from unbraid.training.loop import fit
@@ -26,6 +26,8 @@ def train_passes(
 ) -> None:
     """Train each pass that has a stage. The lists end up holding the last pass's examples.
 
+    A pass that `stages` does not name is left out, and examples that are drafted stay as they are.
+
     Args:
         weights: Scale how often each training set's examples are drawn.
     """
@@ -33,9 +35,11 @@ def train_passes(
         weight * max(len(part.trainable), 1) for weight, part in zip(weights, train, strict=True)
     ]
     for name, link_pass in linker.passes.items():
-        if name == "refine":
-            for sets in (train, dev):
-                for index, examples in enumerate(sets):
+        if name not in stages:
+            continue
+        for sets in (train, dev) if name == "refine" else ():
+            for index, examples in enumerate(sets):
+                if not isinstance(examples, DraftedExamples):
                     logits = all_logits(linker.draft.eval(), examples, shared=True)
                     sets[index] = examples.drafted(logits.softmax(-1).numpy(), link_pass.features)
         if (stage := stages[name]) is None:

@@ -41,8 +41,12 @@ class Scorer:
     stage: int
     plain: bool = False
 
-    def e_step(self, chunk: Chunk) -> Array:
-        """Return prior log-weight + matching logit + reply evidence, (rows, candidates)."""
+    def e_step(self, chunk: Chunk, *, evidence_alone: bool = False) -> Array:
+        """Return prior log-weight + matching logit + reply evidence, (rows, candidates).
+
+        Args:
+            evidence_alone: Leave the matching logit out of the rows that have reply evidence.
+        """
         rows, prior = chunk.turns, chunk.prior
         rows = rows[np.isfinite(prior[rows]).sum(1) > 1]
         lags = np.where(np.isfinite(prior[rows]), chunk.pairs.lags[rows], NO_CANDIDATE)
@@ -50,7 +54,7 @@ class Scorer:
         responses = true_responses(chunk, rows, lags)
         logits, evidence = self.match(chunk, responses, evidence=bool(weight.any()))
         scores = prior + weight * evidence
-        scores[rows] += logits
+        scores[rows] += np.where(weight[rows] * evidence_alone, 0, logits)
         if self.recipe.learns_prior:
             # Matching is one more measure of likeness, and the prior has already weighed starts.
             # Tuned vectors have put their own matching in the prior, so it would count twice.

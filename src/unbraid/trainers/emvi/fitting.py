@@ -1,15 +1,33 @@
 """Fit a linker's passes to EM's posteriors, as if those were soft labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 from torch import Tensor, nn
 
 from unbraid.features.table import Array
+from unbraid.nn import Linker
 from unbraid.nn.encoder import Batch
 from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.trainers.emvi.chunk import Chunk
+from unbraid.trainers.emvi.recipe import PretrainRecipe
+from unbraid.trainers.emvi.relearning import relearn
 from unbraid.trainers.examples import Examples, Labels
 from unbraid.trainers.objective import LinkObjective
+from unbraid.trainers.passes import train_passes
+
+
+def fit_passes(linker: Linker, chunk: Chunk, recipe: PretrainRecipe, folder: Path) -> None:
+    """Train the passes in turn on the chunk's posteriors, which relearning improves on the way."""
+    train = partial(train_passes, dev=[], folder=folder, seed=recipe.seed, objective=SoftObjective)
+    examples = soft_examples(chunk)
+    train(linker, {"draft": recipe.draft}, [examples])
+    if recipe.relearns:
+        drafted, posterior = relearn(linker.draft, chunk, recipe, folder / "relearning")
+        examples = soft_examples(replace(chunk, posterior=posterior))
+        examples = examples.drafted(drafted, linker.draft.features)
+    train(linker, {"refine": recipe.refine}, [examples])
 
 
 @dataclass(eq=False)

@@ -51,10 +51,12 @@ class Measures:
         return (self.confident_accuracy or 0.0) + 0.5 * self.recall
 
 
-def label(scorer: Scorer, chunk: Chunk) -> Array:
+def label(scorer: Scorer, chunk: Chunk, *, evidence_alone: bool = False) -> Array:
     """Run an E-step that starts from the prior, and return its scores, (rows, candidates)."""
     chunk.posterior = posterior.posterior(chunk.prior)
-    return scorer.e_step(chunk) if scorer.recipe.e_step.enabled else chunk.prior
+    if not scorer.recipe.e_step.enabled:
+        return chunk.prior
+    return scorer.e_step(chunk, evidence_alone=evidence_alone)
 
 
 def best_lags(chunk: Chunk, scores: Array) -> Array:

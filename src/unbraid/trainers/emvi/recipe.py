@@ -18,6 +18,7 @@ TOKEN_DEFAULTS = {
         "speaker_embedding": True,
         "number_from_end": True,
         "shared_words": True,
+        "own_cosine": True,
         "max_messages": 9,
         "max_tokens": 160,
         "message_tokens": 40,
@@ -37,6 +38,7 @@ TOKEN_DEFAULTS = {
     "stage_two.beta": 0.0,
     "passes": 2,
     "draft": {"steps": 150, "backbone_learning_rate": 1e-5, "checkpoint_every": 100},
+    "relearning.share": 0.8,
 }
 
 
@@ -224,6 +226,24 @@ class StageTwoConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RelearningConfig(LoopConfig):
+    """A last EM for a `token` first pass, in which its predictor takes over from the fixed prior.
+
+    Attributes:
+        share: How much of the prior's log-weight is the predictor's own. 0 omits this EM. Near 1,
+            or with many epochs, the predictor confirms its own mistakes.
+    """
+
+    share: float = 0.0
+    epochs: float = 4.0
+    learning_rate: float = 1.5e-3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 <= self.share < 1, "share must be at least 0 and below 1")
+
+
+@dataclass(frozen=True, kw_only=True)
 class PretrainRecipe:
     """A whole run.
 
@@ -235,6 +255,7 @@ class PretrainRecipe:
         passes: How many of the linker's passes are fitted to the last posteriors at the end: 0,
             1 or 2. If unset, 0 for the `token` encoder, and else 2, or 1 with a learned prior.
         draft, refine: Those passes' shapes, and that last training.
+        relearning: What comes between the two.
         features: The linker's cues, window and candidates.
         from_chat: Whether the chat decides what is left unset: the prior of long channels, and
             the vectors, cues, chunk size and passes. If not, they are those that suit Ubuntu IRC.
@@ -255,6 +276,7 @@ class PretrainRecipe:
     passes: int | None = None
     draft: Stage = Stage(epochs=2.0)
     refine: Stage = Stage(epochs=2.0, learning_rate=2e-3)
+    relearning: RelearningConfig = RelearningConfig()
     features: FeatureConfig = FeatureConfig()
     from_chat: bool = True
     tune_vectors: bool = False
@@ -264,6 +286,7 @@ class PretrainRecipe:
         require_choice("encoder", self.encoder, "message", "token")
         require(self.seed >= 0, "seed must be 0 or more")
         require(self.passes in (None, 0, 1, 2), "passes must be 0, 1 or 2")
+        require(self.encoder == "token" or not self.relearns, "relearning needs the token encoder")
         if self.tune_vectors:
             require(self.encoder == "message", "tune_vectors needs the message encoder")
             require(not self.backbone, "tune_vectors makes its own vectors, so give no backbone")
@@ -290,6 +313,10 @@ class PretrainRecipe:
     @property
     def fitted_passes(self) -> int:
         return (0 if self.encoder == "token" else 2) if self.passes is None else self.passes
+
+    @property
+    def relearns(self) -> bool:
+        return self.relearning.share > 0
 
     @property
     def learns_prior(self) -> bool:

@@ -17,7 +17,7 @@ from unbraid.nn.backbones import check_pooler, load_mlm_head
 from unbraid.trainers.emvi import monitor
 from unbraid.trainers.emvi.choosing import chosen_prior, chosen_recipe, sample_of
 from unbraid.trainers.emvi.chunk import Chunk, labelled_chunk, make_chunk
-from unbraid.trainers.emvi.fitting import SoftObjective, soft_examples
+from unbraid.trainers.emvi.fitting import fit_passes
 from unbraid.trainers.emvi.learned_prior import LearnedPrior
 from unbraid.trainers.emvi.model import Pretrainer
 from unbraid.trainers.emvi.progress import Position, Progress
@@ -30,7 +30,6 @@ from unbraid.trainers.emvi.vectors import with_tuned_vectors
 from unbraid.trainers.encoder.readings import forget_readings
 from unbraid.trainers.examples import Examples
 from unbraid.trainers.objective import all_logits
-from unbraid.trainers.passes import train_passes
 from unbraid.trainers.storage import new_linker, save_linker
 from unbraid.trainers.supervised.recipe import default_shape
 from unbraid.trainers.text import TextEncoder
@@ -41,7 +40,12 @@ from unbraid.training.vector_cache import cached_embedder
 
 _FEWEST_CHUNKS = 4
 # What a run did that began before these keys existed.
-_FORMER = {"corpus.topics": False, "from_chat": False}
+_FORMER = {
+    "corpus.topics": False,
+    "from_chat": False,
+    "tokens.own_cosine": False,
+    "relearning.share": 0.0,
+}
 _PRIOR, _TRAINED = "Prior alone", "Graph predictor, trained"
 
 logger = logging.getLogger("unbraid")
@@ -106,11 +110,8 @@ def pretrain(
             _report(run, progress, scores, validation)
 
         if recipe.fitted_passes:
-            stages = {"draft": recipe.draft, "refine": recipe.refine}
-            train = [Examples.join(map(soft_examples, schedule.last_posteriors()))]
-            train_passes(
-                linker, stages, train, [], run.state, seed=recipe.seed, objective=SoftObjective
-            )
+            chunks = schedule.last_posteriors(min(recipe.corpus.fitted_chunks, len(spans)))
+            fit_passes(linker, Chunk.join(chunks), recipe, run.state)
         elif progress.position.head == 1:
             logger.warning("the run ended in stage 1, so its graph predictor is untrained")
         if validation:

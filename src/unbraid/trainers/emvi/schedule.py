@@ -69,11 +69,12 @@ class Schedule:
                     spent.unlink()
         return self._finish_chunk()
 
-    def last_posteriors(self) -> Iterator[Chunk]:
-        """Yield the last chunk and those after it, labelled by the finished model."""
-        for later in range(self.recipe.corpus.fitted_chunks):
+    def last_posteriors(self, count: int) -> Iterator[Chunk]:
+        """Yield so many chunks from the last one on, labelled by the finished model."""
+        for later in range(count):
             chunk = self.load_chunk(self.progress.position.chunk - 1 + later)
-            chunk.posterior = posterior.posterior(monitor.label(self.scorer(), chunk))
+            scores = monitor.label(self.scorer(), chunk, evidence_alone=self.recipe.relearns)
+            chunk.posterior = posterior.posterior(scores)
             yield chunk
 
     def scorer(self) -> Scorer:

@@ -1,0 +1,89 @@
+"""The last EM of a `token` run: the first pass's predictor takes over from the fixed prior.
+
+A posterior is the prior times the evidence of who speaks next. A pass that is fitted to it once
+stays close to the prior. Here it stands in for most of the prior in the next posterior, so what
+the evidence shows about the text adds up. The encoder reads each turn once, and only the predictor
+learns.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from unbraid.features.table import Array
+from unbraid.nn.encoder import Batch, moved, rows_of
+from unbraid.nn.graph_predictor import IMPOSSIBLE
+from unbraid.nn.linker import LinkPass, Reading
+from unbraid.trainers.emvi.chunk import Chunk
+from unbraid.trainers.emvi.recipe import PretrainRecipe
+from unbraid.trainers.objective import by_block
+from unbraid.training.loop import fit
+
+_BATCH = 256
+
+
+def relearn(
+    draft: LinkPass, chunk: Chunk, recipe: PretrainRecipe, folder: Path
+) -> tuple[Array, Array]:
+    """Train the predictor. Return its probabilities and the new posteriors, (rows, candidates)."""
+    device = next(draft.parameters()).device
+    readings = by_block(
+        lambda batch: [part.cpu() for part in draft.read(batch)], draft.eval(), chunk, shared=True
+    )
+    table = dict(zip(Reading._fields, map(torch.cat, zip(*readings, strict=True)), strict=True))
+    # With no evidence, the predictor would have only itself to go by.
+    has_evidence = chunk.single[:, None] & (recipe.e_step.reply_evidence > 0)
+    table["share"] = torch.from_numpy(has_evidence) * recipe.relearning.share
+    prior, posterior = torch.from_numpy(chunk.prior), torch.from_numpy(chunk.posterior)
+    table["rest"] = posterior.log() - table["share"] * prior.clamp(min=IMPOSSIBLE)
+
+    model = _Predictor(draft)
+    fit(model, _Relearning(table, chunk.turns), recipe.relearning, folder, seed=recipe.seed)
+    with torch.no_grad():
+        blocks = torch.arange(len(chunk)).split(_BATCH)
+        results = [model(moved(rows_of(table, rows), device)) for rows in blocks]
+    logits, posterior = (torch.cat(parts).cpu() for parts in zip(*results, strict=True))
+    return logits.softmax(-1).numpy(), posterior.numpy()
+
+
+class _Predictor(nn.Module):
+    """Gives the logits of some turns that have been read, and the posteriors that follow."""
+
+    def __init__(self, draft: LinkPass) -> None:
+        super().__init__()
+        self.predictor, self._predict = draft.predictor, draft.predict
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        logits = self._predict(*(batch[name] for name in Reading._fields))[:, 0]
+        scores = batch["rest"] + batch["share"] * logits.detach()
+        return logits, scores.softmax(-1) * (logits > IMPOSSIBLE / 2)
+
+
+@dataclass(frozen=True)
+class _Relearning:
+    """An `Objective` whose every step is an E-step and an M-step.
+
+    Attributes:
+        table: For each row its `Reading`, the predictor's `share` of the prior, and the `rest` of
+            the log-posterior.
+    """
+
+    table: Batch
+    turns: Array
+
+    @property
+    def steps_per_epoch(self) -> float:
+        return len(self.turns) / _BATCH
+
+    def batch(self, rng: np.random.Generator, number: int) -> Batch:
+        return rows_of(self.table, torch.from_numpy(rng.choice(self.turns, _BATCH)))
+
+    def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        logits, posterior = model(batch)
+        return {"link": nn.functional.cross_entropy(logits, posterior)}
+
+    def validate(self, model: nn.Module) -> dict[str, float]:
+        return {}

@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from chats import planted
+
+from unbraid import Message
+from unbraid.models.embedders import HashedWords
+from unbraid.pretraining import PretrainRecipe, pretrain
+from unbraid.tasks.links import load_linker
+from unbraid.trainers.emvi import relearning, run
+from unbraid.trainers.emvi.chunk import make_chunk
+from unbraid.trainers.emvi.monitor import best_lags
+from unbraid.trainers.emvi.posterior import posterior
+from unbraid.trainers.objective import by_block
+from unbraid.trainers.text import TextEncoder
+from unbraid.training.recipes import layered, read_recipe
+
+QUICK = {
+    "encoder": "token",
+    "corpus": {"chunks": 1, "held_out": 12},
+    "m_step": {"steps": 1, "batch_turns": 2},
+    "draft.steps": 1,
+    "relearning": {"steps": 4, "checkpoint_every": 2},
+    "refine.steps": 1,
+}
+
+
+def quick(backbone, **changes):
+    return read_recipe(PretrainRecipe, None, layered(QUICK, {"backbone": backbone}, changes))
+
+
+def begin(backbone, dialogues, **changes):
+    recipe = quick(backbone, **changes)
+    linker = run.new_pretrainer(recipe)[0]
+    parts = [(dialogue, len(dialogue)) for dialogue in dialogues]
+    return linker.draft, make_chunk(parts, TextEncoder(HashedWords(), linker), recipe), recipe
+
+
+def relearned(backbone, folder, **changes):
+    """Give the true parents evidence that is too weak to outweigh the prior at once."""
+    chat = list(planted(40))
+    dialogues = [chat[n : n + 6] for n in range(0, len(chat), 6)]
+    settings = {"relearning.steps": 40, "relearning.learning_rate": 0.02} | changes
+    draft, chunk, recipe = begin(backbone, dialogues, **settings)
+    true = np.array([0 if m.reply_to is None else int(m.id) - int(m.reply_to) for m in chat])
+    chunk.posterior = posterior(chunk.prior + 0.5 * (chunk.pairs.lags == true[:, None]))
+    drafted, after = relearning.relearn(draft, chunk, recipe, folder)
+    return (best_lags(chunk, drafted) == true)[chunk.turns].mean(), chunk.posterior, after
+
+
+def test_weak_evidence_adds_up_once_the_predictor_is_the_prior(backbone, tmp_path):
+    fitted = relearned(backbone, tmp_path / "fitted", **{"relearning.share": 0.0})[0]
+    assert fitted < 0.65 < 0.85 < relearned(backbone, tmp_path / "relearned")[0]
+
+
+@pytest.mark.parametrize("change", [{"corpus.single_up_to": 3}, {"e_step.reply_evidence": 0.0}])
+def test_with_no_evidence_the_posteriors_stay(backbone, tmp_path, change):
+    _, before, after = relearned(backbone, tmp_path, **change, **{"relearning.steps": 2})
+    np.testing.assert_allclose(after, before, atol=1e-5)
+
+
+def test_the_cosine_is_of_two_messages_read_alone(backbone):
+    texts = ["try again", "the kernels", "works", "try again"]
+    draft, chunk, recipe = begin(backbone, [[Message(f"s{n}", t) for n, t in enumerate(texts)]])
+    torch.nn.init.normal_(draft.encoder.speakers.weight)
+    (reading,) = by_block(draft.read, draft.eval(), chunk, shared=False)
+    cues = dict(zip(recipe.features.draft_cues, reading.pair_cues[3, 0, 1:4].T, strict=True))
+    written = [f"[CLS] {text} [SEP]" for text in reversed(texts)]
+    ids = [draft.encoder.tokenizer(text, return_tensors="pt").input_ids for text in written]
+    alone = torch.cat([draft.encoder.backbone(each).last_hidden_state.mean(1) for each in ids])
+    alone = torch.nn.functional.normalize(alone)
+    torch.testing.assert_close(cues["cosine"], 2 * alone[1:] @ alone[0])
+    torch.testing.assert_close(cues["cosine_shortfall"], 2 - cues["cosine"])
+
+
+def test_a_run_that_is_killed_while_relearning_resumes(backbone, tmp_path, monkeypatch, no_export):
+    recipe = quick(backbone)
+    pretrain(planted(45), tmp_path / "unbroken", recipe)
+    batch, calls = relearning._Relearning.batch, iter(range(99))
+
+    def dying(self, rng, number):
+        if next(calls) == 3:
+            raise KeyboardInterrupt
+        return batch(self, rng, number)
+
+    monkeypatch.setattr(relearning._Relearning, "batch", dying)
+    with pytest.raises(KeyboardInterrupt):
+        pretrain(planted(45), tmp_path / "resumed", recipe)
+    pretrain(planted(45), tmp_path / "resumed", recipe)
+    assert next(calls) == 4 + 2
+    saved = [(tmp_path / n / "unbraid.safetensors").read_bytes() for n in ("unbroken", "resumed")]
+    assert saved[0] == saved[1]
+
+
+def test_a_run_from_before_relearning_goes_on_without_it(backbone, tmp_path):
+    former = {"relearning.share": 0.0, "tokens.own_cosine": False}
+    pretrain(planted(45), tmp_path, quick(backbone, **former))
+    identity = json.loads((path := tmp_path / "training/run.json").read_text())
+    del identity["relearning"], identity["tokens"]["own_cosine"]
+    path.write_text(json.dumps(identity))
+    pretrain(planted(45), tmp_path, quick(backbone))
+    assert not load_linker(tmp_path)[1].tokens.own_cosine
+    assert not (tmp_path / "training/relearning").exists()
