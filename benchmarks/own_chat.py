@@ -1,6 +1,6 @@
 """Pre-train on each modern archive with no labels and no flags, and score its dev stretches.
 
-    python benchmarks/own_chat.py data runs/own-chat [--only NAME...]
+    python benchmarks/own_chat.py data runs/own-chat [--seed N] [--only NAME...]
 
 Run again, it keeps the models that are done.
 """
@@ -13,7 +13,7 @@ import unbraid
 from unbraid.datasets import LabelledChannel, load_links
 from unbraid.evaluation.links import evaluate_links, score_parents
 from unbraid.evaluation.rules import GAP_RULES, RULES
-from unbraid.pretraining import pretrain
+from unbraid.pretraining import PretrainRecipe, pretrain
 
 FEWEST_MESSAGES = 5_000
 # With one parent to a message, link F1 is the accuracy with thread starts counted.
@@ -47,6 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="The folder that holds modern/.")
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", metavar="NAME", help="Such as slack_ja_vimjp.")
     arguments = parser.parse_args()
     stretches = defaultdict(list)
@@ -56,11 +57,12 @@ def main() -> None:
     print("| Best rule / EM+VI | Labels | Link accuracy | On replies alone |\n|---|---|---|---|")
     channels, parents = [], []
     for name in arguments.only or sorted(stretches):
-        if not ((folder := arguments.folder / name) / "config.json").exists():
+        folder = arguments.folder / f"seed-{arguments.seed}" / name
+        if not (folder / "config.json").exists():
             messages = list(unbraid.read(arguments.data / f"modern/archives/{name}.jsonl.gz"))
             if len(messages) < FEWEST_MESSAGES:
                 continue
-            pretrain(messages, folder)
+            pretrain(messages, folder, PretrainRecipe(seed=arguments.seed))
         found = predicted(folder, stretches[name])
         print(row(f"`{name}`", stretches[name], found), flush=True)
         channels += stretches[name]
