@@ -17,6 +17,9 @@ from unbraid.pretraining import PretrainRecipe, pretrain
 from unbraid.trainers.emvi import monitor
 from unbraid.trainers.emvi.choosing import chosen_prior, chosen_recipe
 from unbraid.trainers.emvi.chunk import make_chunk
+from unbraid.trainers.emvi.e_step import Scorer
+from unbraid.trainers.emvi.posterior import posterior
+from unbraid.trainers.emvi.run import new_pretrainer
 from unbraid.trainers.text import TextEncoder
 from unbraid.training.recipes import read_recipe
 
@@ -70,6 +73,17 @@ def test_thanks_are_for_someone_else_and_an_addition_for_ones_own_message():
         return prior[1] - prior[2]
 
     assert odds_of_own("and") > odds_of_own("thanks") + 1
+
+
+def test_matching_chooses_among_parents_and_leaves_starts_and_own_messages_their_odds():
+    chunk, recipe = with_learned_prior(subjects("why?", "hm", length=120)[0]), quick()
+    before = chunk.posterior
+    after = posterior(Scorer(new_pretrainer(recipe)[2], recipe, stage=1).e_step(chunk))
+    person = chunk.rows.person
+    own = person[np.arange(len(chunk))[:, None] - chunk.pairs.lags.clip(0)] == person[:, None]
+    np.testing.assert_allclose(after[:, 0], before[:, 0], atol=1e-5)
+    np.testing.assert_allclose((after * own).sum(1), (before * own).sum(1), atol=1e-5)
+    assert abs(after - before).max() > 1e-3
 
 
 def test_chat_with_no_times_and_no_words_still_gets_a_prior():

@@ -73,7 +73,9 @@ def chosen_prior(
     if not recipe.learns_prior or turns < _FEWEST_TURNS:
         return None
     chunk, rng = make_chunk(parts, text, recipe), np.random.default_rng(recipe.seed)
-    return learn_prior(chunk.rows, chunk.pairs.lags, recipe.features, rng)
+    # The matching head reads likeness too, so it takes half. Tuned vectors leave that head out.
+    share = 0.5 if recipe.reads_fit else 0.25
+    return learn_prior(chunk.rows, chunk.pairs.lags, recipe.features, share, rng)
 
 
 def _long(sample: list[ChannelPart], recipe: PretrainRecipe) -> list[ChannelPart]:

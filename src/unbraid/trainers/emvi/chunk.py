@@ -9,9 +9,9 @@ import numpy as np
 from unbraid.datasets import LabelledChannel
 from unbraid.errors import TrainingError
 from unbraid.features.table import Array
-from unbraid.trainers.emvi.learned_prior import LearnedPrior, with_starts_of
+from unbraid.trainers.emvi.learned_prior import LearnedPrior
 from unbraid.trainers.emvi.masking import TokenWords, token_words
-from unbraid.trainers.emvi.posterior import log_prior, posterior
+from unbraid.trainers.emvi.posterior import log_prior, posterior, with_matching
 from unbraid.trainers.emvi.recipe import PretrainRecipe
 from unbraid.trainers.emvi.spool import ChannelPart
 from unbraid.trainers.examples import Examples, make_examples, unlabelled_examples
@@ -120,7 +120,7 @@ def _prior(
     if recipe.reads_fit:
         # The cue is half the logit.
         fit = 2 * examples.pairs.cues[..., recipe.features.pair_cues.index("fit")]
-        prior = with_starts_of(prior, prior + _FIT_SHARE * fit)
+        prior = with_matching(prior, _FIT_SHARE * fit, rows, lags)
     if not recipe.shares_dialogues:
         reach = text.encoder.reach(examples.rows.tokens).clip(1, recipe.tokens.max_messages - 1)
         prior[examples.pairs.lags > reach[:, None]] = -np.inf

@@ -20,12 +20,14 @@ from unbraid.nn.encoder import moved
 from unbraid.progress import tracked
 from unbraid.trainers.emvi.batches import Responses, make_batch, true_responses
 from unbraid.trainers.emvi.chunk import Chunk
-from unbraid.trainers.emvi.learned_prior import LIKENESS_SHARE, with_starts_of
 from unbraid.trainers.emvi.m_step import RUN
 from unbraid.trainers.emvi.model import Pretrainer
-from unbraid.trainers.emvi.posterior import posterior
+from unbraid.trainers.emvi.posterior import posterior, with_matching
 from unbraid.trainers.emvi.recipe import PretrainRecipe
 from unbraid.training.loop import precision
+
+#: How much matching counts beside a learned prior, which has read the text too.
+_MATCHING_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -54,14 +56,15 @@ class Scorer:
         responses = true_responses(chunk, rows, lags)
         logits, evidence = self.match(chunk, responses, evidence=bool(weight.any()))
         scores = prior + weight * evidence
-        scores[rows] += np.where(weight[rows] * evidence_alone, 0, logits)
-        if self.recipe.learns_prior:
-            # Matching is one more measure of likeness, and the prior has already weighed starts.
-            # Tuned vectors have put their own matching in the prior, so it would count twice.
-            long, share = ~chunk.single[rows], 0 if self.recipe.reads_fit else LIKENESS_SHARE
-            tempered = prior[rows[long]] + share * logits[long]
-            scores[rows[long]] = with_starts_of(prior[rows[long]], tempered)
-        return scores
+        matching = np.zeros_like(prior)
+        matching[rows] = np.where(weight[rows] * evidence_alone, 0, logits)
+        scores += matching
+        if not self.recipe.learns_prior:
+            return scores
+        # Tuned vectors have put their own matching in the prior, so it would count twice.
+        share = 0 if self.recipe.reads_fit else _MATCHING_SHARE
+        in_long = with_matching(prior, share * matching, chunk.rows, chunk.pairs.lags)
+        return np.where(chunk.single[:, None], scores, in_long)
 
     def match(
         self, chunk: Chunk, responses: Responses, *, evidence: bool = False

@@ -18,6 +18,7 @@ from unbraid.chat.mentions import NOBODY
 from unbraid.features.config import FeatureConfig
 from unbraid.features.rows import MessageRows
 from unbraid.features.table import Array
+from unbraid.trainers.emvi.posterior import shared_within
 
 #: The log-weight of each of `_situations` before learning. They are rounded from a fit to labelled
 #: Discord, Slack and Telegram, and for the starts IRC too.
@@ -61,11 +62,9 @@ _BY_REPLY = {
 _START_DISCOUNT = 0.5
 # How firmly the weights of situations, likenesses and text cues are held to their opening values.
 _PULLS = 30.0, 1.0, 10.0
-_TURNS, _NEGATIVES, _CANDIDATES = 4_000, 4, 8
+_NEGATIVES, _CANDIDATES = 4, 16
 #: A negative is at least so many messages from its turn, or it would be about the same thing.
 _APART = 30
-#: Likeness shows the thread more than the parent, so among parents it counts this much.
-LIKENESS_SHARE = 0.5
 # A negative is not put to the people whom the true text names, so these would give it away.
 _NAME_CUES = ("addresses", "addresses_outright", "people_named")
 
@@ -126,11 +125,14 @@ class LearnedPrior:
 
     Attributes:
         mean: One row, with the chat's mean cues and vector.
+        likeness_share: How much likeness counts among parents. It shows the thread more than the
+            parent.
     """
 
     features: FeatureConfig
     mean: MessageRows
     weights: _Weights
+    likeness_share: float
 
     def __call__(self, rows: MessageRows, lags: Array) -> Array:
         """Return each candidate's log-weight, (rows, candidates)."""
@@ -139,31 +141,28 @@ class LearnedPrior:
         likeness = text.likeness(every, _parents(lags)) * (lags > 0)[..., None]
         learned = self.weights.scores(situations, likeness, text.cues)
         learned[:, 0] -= _START_DISCOUNT
-        parents = situations @ _OPENING + LIKENESS_SHARE * likeness @ self.weights.likeness
+        parents = situations @ _OPENING + self.likeness_share * likeness @ self.weights.likeness
         for name, weights in _BY_REPLY.items():
             by_cue = np.array([weights.get(cue, 0) for cue in self.features.message_cues])
             shift = (rows.cues - self.mean.cues) @ by_cue
             parents += situations[..., [*OPENING].index(name)] * shift[:, None]
-        return with_starts_of(*(np.where(lags < 0, -np.inf, s) for s in (learned, parents)))
-
-
-def with_starts_of(reference: Array, scores: Array) -> Array:
-    """Return the scores, but with the probability of a start that the reference gives."""
-    scores, replies = scores.copy(), np.isfinite(scores[:, 1:]).any(1)
-    ours, theirs = (logsumexp(some[replies, 1:], axis=1) for some in (scores, reference))
-    scores[replies, 0] = reference[replies, 0] + ours - theirs
-    return scores
+        learned, parents = (np.where(lags < 0, -np.inf, some) for some in (learned, parents))
+        return shared_within(learned, parents, lags > 0)
 
 
 def learn_prior(
-    rows: MessageRows, lags: Array, features: FeatureConfig, rng: np.random.Generator
+    rows: MessageRows,
+    lags: Array,
+    features: FeatureConfig,
+    likeness_share: float,
+    rng: np.random.Generator,
 ) -> LearnedPrior:
     """Fit the prior to some rows of long channels, whose candidates are `lags`."""
     mean = rows[np.array([0])]
     mean.cues, mean.vectors = rows.cues.mean(0)[None], rows.vectors.mean(0)[None]
     text, situations = _Text(rows, features, mean), _situations(rows, lags, features, mean)
 
-    turns = rng.permutation(np.flatnonzero(rows.position > 0))[:_TURNS]
+    turns = np.flatnonzero(rows.position > 0)
     merit = np.where(lags == 0, np.inf, np.where(lags < 0, -np.inf, situations @ _OPENING))
     kept = turns[:, None], np.argsort(-merit[turns], axis=1, kind="stable")[:, :_CANDIDATES]
     situations, parents, lags = situations[kept], _parents(lags)[kept], lags[kept]
@@ -192,7 +191,7 @@ def learn_prior(
         return value, np.concatenate(gradient) + pull
 
     found = minimize(loss, opening, jac=True, method="L-BFGS-B", options={"maxiter": 30})
-    return LearnedPrior(features, mean, _Weights.split(found.x))
+    return LearnedPrior(features, mean, _Weights.split(found.x), likeness_share)
 
 
 def _parents(lags: Array) -> Array:

@@ -1,6 +1,7 @@
 """The arithmetic of the E-step. Arrays are (turns, candidates), with −inf for what cannot be."""
 
 import numpy as np
+from scipy.special import logsumexp
 
 from unbraid.features.draft import softmax
 from unbraid.features.rows import MessageRows
@@ -38,6 +39,25 @@ def previous_message(rows: MessageRows, lags: Array) -> Array:
 def posterior(scores: Array) -> Array:
     """Normalise prior log-weights plus matching logits. Sigmoids would saturate, so a softmax."""
     return softmax(scores).astype(np.float32)
+
+
+def with_matching(prior: Array, logits: Array, rows: MessageRows, lags: Array) -> Array:
+    """Add matching logits to a prior, which keeps its odds of a start and of an own message.
+
+    A speaker's style makes their own messages match, whatever they answer.
+    """
+    own = rows.person[np.arange(len(lags))[:, None] - lags.clip(0)] == rows.person[:, None]
+    return shared_within(prior, prior + logits, (lags > 0) & own, (lags > 0) & ~own)
+
+
+def shared_within(totals: Array, scores: Array, *kinds: Array) -> Array:
+    """Return `totals`, with each kind of candidate's whole weight shared out as `scores` say."""
+    result = totals.copy()
+    for kind in (some & np.isfinite(scores) for some in kinds):
+        whole, parts = (logsumexp(np.where(kind, s, -np.inf), axis=1) for s in (totals, scores))
+        rows = kind.nonzero()[0]
+        result[kind] = scores[kind] + whole[rows] - parts[rows]
+    return result
 
 
 def confidence(scores: Array, measure: str) -> Array:
