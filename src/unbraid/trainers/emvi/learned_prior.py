@@ -62,7 +62,7 @@ _BY_REPLY = {
 _START_DISCOUNT = 0.5
 # How firmly the weights of situations, likenesses and text cues are held to their opening values.
 _PULLS = 30.0, 1.0, 10.0
-_NEGATIVES, _CANDIDATES = 4, 16
+_TURNS, _NEGATIVES, _CANDIDATES = 4_000, 4, 8
 #: A negative is at least so many messages from its turn, or it would be about the same thing.
 _APART = 30
 # A negative is not put to the people whom the true text names, so these would give it away.
@@ -162,7 +162,7 @@ def learn_prior(
     mean.cues, mean.vectors = rows.cues.mean(0)[None], rows.vectors.mean(0)[None]
     text, situations = _Text(rows, features, mean), _situations(rows, lags, features, mean)
 
-    turns = np.flatnonzero(rows.position > 0)
+    turns = rng.permutation(np.flatnonzero(rows.position > 0))[:_TURNS]
     merit = np.where(lags == 0, np.inf, np.where(lags < 0, -np.inf, situations @ _OPENING))
     kept = turns[:, None], np.argsort(-merit[turns], axis=1, kind="stable")[:, :_CANDIDATES]
     situations, parents, lags = situations[kept], _parents(lags)[kept], lags[kept]
