@@ -7,6 +7,8 @@ so lag 1 is the message before it. Lag 0, the message itself, stands for "starts
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from unbraid.features.table import Array, Table, products
 
 N_NAMED = 3
@@ -85,3 +87,8 @@ class Pairs(Table):
 
     lags: Array
     cues: Array
+
+
+def candidate_rows(lags: Array) -> Array:
+    """Return the row of each candidate, (rows, candidates). A start or padding has its own row."""
+    return np.arange(len(lags))[:, None] - np.maximum(lags, 0)

@@ -9,7 +9,7 @@ from unbraid.datasets import LabelledChannel
 from unbraid.features.config import FeatureConfig
 from unbraid.features.draft import DraftGraph, draft_graph, shortlist
 from unbraid.features.inputs import PassInputs, draft_inputs, find_pairs, refine_inputs
-from unbraid.features.rows import MessageRows, Pairs
+from unbraid.features.rows import MessageRows, Pairs, candidate_rows
 from unbraid.features.table import Array, Table
 from unbraid.trainers.text import TextEncoder
 from unbraid.training.corpus import build_corpus, select
@@ -151,7 +151,7 @@ def make_examples(
     for row, known in enumerate(corpus.parent_lags()):
         for lag in known:
             exact[row] |= lags[row] == lag
-    others = np.arange(len(lags))[:, None] - np.maximum(lags, 0)
+    others = candidate_rows(lags)
     kin = (thread[others] == thread[:, None]) & (lags > 0)
     kin[:, 0] = corpus.column(lambda channel, n: channel.threads.get(n) == n)
     starts = (exact[:, 0] | kin[:, 0]) & (rows.position > 0)

@@ -12,7 +12,7 @@ from unbraid.chat.mentions import NOBODY, Roster
 from unbraid.chat.quotes import find_quote
 from unbraid.datasets import LabelledChannel
 from unbraid.features.config import FeatureConfig
-from unbraid.features.rows import NO_CANDIDATE
+from unbraid.features.rows import NO_CANDIDATE, candidate_rows
 from unbraid.features.table import Array, Table
 from unbraid.models.embedders import Embedder
 from unbraid.trainers.examples import Examples, Labels, make_examples
@@ -68,7 +68,7 @@ def find_evidence(
     assert examples is not None
     lags = examples.pairs.lags
     rows = np.arange(len(lags))
-    speakers = examples.rows.person[rows[:, None] - np.maximum(lags, 0)]
+    speakers = examples.rows.person[candidate_rows(lags)]
     people, quoted = np.array(targets).T[..., None]
     named = ((speakers == people) | (lags == quoted)) & (lags > 0)
 

@@ -16,7 +16,7 @@ from scipy.special import logsumexp
 
 from unbraid.chat.mentions import NOBODY
 from unbraid.features.config import FeatureConfig
-from unbraid.features.rows import MessageRows
+from unbraid.features.rows import MessageRows, candidate_rows
 from unbraid.features.table import Array
 from unbraid.trainers.emvi.posterior import shared_within
 
@@ -138,7 +138,7 @@ class LearnedPrior:
         """Return each candidate's log-weight, (rows, candidates)."""
         text, every = _Text(rows, self.features, self.mean), np.arange(len(rows))
         situations = _situations(rows, lags, self.features, self.mean)
-        likeness = text.likeness(every, _parents(lags)) * (lags > 0)[..., None]
+        likeness = text.likeness(every, candidate_rows(lags)) * (lags > 0)[..., None]
         learned = self.weights.scores(situations, likeness, text.cues)
         learned[:, 0] -= _START_DISCOUNT
         parents = situations @ _OPENING + self.likeness_share * likeness @ self.weights.likeness
@@ -165,7 +165,7 @@ def learn_prior(
     turns = rng.permutation(np.flatnonzero(rows.position > 0))[:_TURNS]
     merit = np.where(lags == 0, np.inf, np.where(lags < 0, -np.inf, situations @ _OPENING))
     kept = turns[:, None], np.argsort(-merit[turns], axis=1, kind="stable")[:, :_CANDIDATES]
-    situations, parents, lags = situations[kept], _parents(lags)[kept], lags[kept]
+    situations, parents, lags = situations[kept], candidate_rows(lags)[kept], lags[kept]
     sources = np.array([turns, *(_negatives(rows, rng)[turns] for _ in range(_NEGATIVES))])
     likeness = np.array([text.likeness(some, parents) for some in sources]) * (lags > 0)[..., None]
     cues, kinds = text.cues[sources], _kinds(situations)
@@ -194,10 +194,6 @@ def learn_prior(
     return LearnedPrior(features, mean, _Weights.split(found.x), likeness_share)
 
 
-def _parents(lags: Array) -> Array:
-    return np.arange(len(lags))[:, None] - np.maximum(lags, 0)
-
-
 def _kinds(situations: Array) -> Array:
     """Return whether each candidate is of each kind that `_Weights.cues` has a row for."""
     start, own = (situations[..., [*OPENING].index(name)] for name in ("start", "own"))
@@ -224,7 +220,7 @@ def _situations(
     def cue(name: str, table: MessageRows = rows) -> Array:
         return table.cues @ np.array([name == each for each in features.message_cues], np.float32)
 
-    parents, earlier, start = _parents(lags), lags > 0, lags == 0
+    parents, earlier, start = candidate_rows(lags), lags > 0, lags == 0
     them, me, target = rows.person[parents], rows.person[:, None], rows.addressed[parents]
     own, other = earlier & (them == me), earlier & (them != me)
     stale = np.zeros_like(earlier)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from unbraid.features.draft import softmax
-from unbraid.features.rows import MessageRows
+from unbraid.features.rows import MessageRows, candidate_rows
 from unbraid.features.table import Array
 from unbraid.trainers.emvi.recipe import EStepConfig, PriorWeights
 
@@ -46,7 +46,7 @@ def with_matching(prior: Array, logits: Array, rows: MessageRows, lags: Array) -
 
     A speaker's style makes their own messages match, whatever they answer.
     """
-    own = rows.person[np.arange(len(lags))[:, None] - lags.clip(0)] == rows.person[:, None]
+    own = rows.person[candidate_rows(lags)] == rows.person[:, None]
     return shared_within(prior, prior + logits, (lags > 0) & own, (lags > 0) & ~own)
 
 
@@ -98,7 +98,7 @@ def temperature(stage_two_chunk: int) -> float:
 def _weights(rows: MessageRows, lags: Array, prior: PriorWeights) -> Array:
     person, named = rows.person, rows.named
     earlier = lags > 0
-    others = np.arange(len(lags))[:, None] - np.maximum(lags, 0)
+    others = candidate_rows(lags)
     them, me = person[others], person[:, None]
     own = earlier & (them == me)
     stale = np.zeros_like(earlier)
