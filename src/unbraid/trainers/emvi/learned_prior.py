@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
@@ -18,6 +17,7 @@ from unbraid.chat.mentions import NOBODY
 from unbraid.features.config import FeatureConfig
 from unbraid.features.rows import MessageRows, candidate_rows
 from unbraid.features.table import Array
+from unbraid.trainers.emvi.likeness import Text, Usual
 from unbraid.trainers.emvi.posterior import shared_within
 
 #: The log-weight of each of `_situations` before learning. They are rounded from a fit to labelled
@@ -62,43 +62,9 @@ _BY_REPLY = {
 _START_DISCOUNT = 0.5
 # How firmly the weights of situations, likenesses and text cues are held to their opening values.
 _PULLS = 30.0, 1.0, 10.0
-_TURNS, _NEGATIVES, _CANDIDATES = 4_000, 4, 8
+_NEGATIVES, _CANDIDATES = 4, 16
 #: A negative is at least so many messages from its turn, or it would be about the same thing.
 _APART = 30
-# A negative is not put to the people whom the true text names, so these would give it away.
-_NAME_CUES = ("addresses", "addresses_outright", "people_named")
-
-
-class _Text:
-    """The rows' text, less what all of the chat has in common.
-
-    Attributes:
-        cues: The text cues, (rows, cues).
-    """
-
-    def __init__(self, rows: MessageRows, features: FeatureConfig, mean: MessageRows) -> None:
-        names, first = features.text_cues, len(features.history_cues)
-        columns = [first + n for n, name in enumerate(names) if name not in _NAME_CUES]
-        self.cues = (rows.cues - mean.cues)[:, columns]
-        vectors = features.subjects(rows.vectors - mean.vectors)
-        vectors = vectors * rows.vectors.any(1, keepdims=True)
-        self._vectors = vectors / np.sqrt(np.square(vectors).sum(1, keepdims=True) + 0.01)
-        held = rows.rarity.nonzero()
-        stems = np.unique(rows.words[held], return_inverse=True)[1]
-        shape = len(rows), len(stems) + 1
-        self._words = sparse.csr_array((rows.rarity[held], (held[0], stems)), shape)
-
-    def likeness(self, texts: Array, parents: Array) -> Array:
-        """Compare rows with their parents by words and by vectors: (*parents.shape, 2)."""
-        words, vectors = self._words[texts], self._vectors[texts]
-        columns = [
-            (
-                np.log1p((words * self._words[rows]).sum(1)),
-                3 * (vectors * self._vectors[rows]).sum(1),
-            )
-            for rows in parents.T
-        ]
-        return np.array(columns, np.float32).transpose(2, 0, 1)
 
 
 class _Weights(NamedTuple):
@@ -124,27 +90,24 @@ class LearnedPrior:
     """What `learn_prior` found.
 
     Attributes:
-        mean: One row, with the chat's mean cues and vector.
         likeness_share: How much likeness counts among parents. It shows the thread more than the
             parent.
     """
 
-    features: FeatureConfig
-    mean: MessageRows
+    usual: Usual
     weights: _Weights
     likeness_share: float
 
     def __call__(self, rows: MessageRows, lags: Array) -> Array:
         """Return each candidate's log-weight, (rows, candidates)."""
-        text, every = _Text(rows, self.features, self.mean), np.arange(len(rows))
-        situations = _situations(rows, lags, self.features, self.mean)
-        likeness = text.likeness(every, candidate_rows(lags)) * (lags > 0)[..., None]
+        text, situations = Text(rows, self.usual), _situations(rows, lags, self.usual)
+        likeness = text.likeness(np.arange(len(rows)), candidate_rows(lags)) * (lags > 0)[..., None]
         learned = self.weights.scores(situations, likeness, text.cues)
         learned[:, 0] -= _START_DISCOUNT
         parents = situations @ _OPENING + self.likeness_share * likeness @ self.weights.likeness
         for name, weights in _BY_REPLY.items():
-            by_cue = np.array([weights.get(cue, 0) for cue in self.features.message_cues])
-            shift = (rows.cues - self.mean.cues) @ by_cue
+            by_cue = np.array([weights.get(cue, 0) for cue in self.usual.features.message_cues])
+            shift = (rows.cues - self.usual.cues) @ by_cue
             parents += situations[..., [*OPENING].index(name)] * shift[:, None]
         learned, parents = (np.where(lags < 0, -np.inf, some) for some in (learned, parents))
         return shared_within(learned, parents, lags > 0)
@@ -158,11 +121,10 @@ def learn_prior(
     rng: np.random.Generator,
 ) -> LearnedPrior:
     """Fit the prior to some rows of long channels, whose candidates are `lags`."""
-    mean = rows[np.array([0])]
-    mean.cues, mean.vectors = rows.cues.mean(0)[None], rows.vectors.mean(0)[None]
-    text, situations = _Text(rows, features, mean), _situations(rows, lags, features, mean)
+    usual = Usual.of(rows, features)
+    text, situations = Text(rows, usual), _situations(rows, lags, usual)
 
-    turns = rng.permutation(np.flatnonzero(rows.position > 0))[:_TURNS]
+    turns = np.flatnonzero(rows.position > 0)
     merit = np.where(lags == 0, np.inf, np.where(lags < 0, -np.inf, situations @ _OPENING))
     kept = turns[:, None], np.argsort(-merit[turns], axis=1, kind="stable")[:, :_CANDIDATES]
     situations, parents, lags = situations[kept], candidate_rows(lags)[kept], lags[kept]
@@ -191,7 +153,7 @@ def learn_prior(
         return value, np.concatenate(gradient) + pull
 
     found = minimize(loss, opening, jac=True, method="L-BFGS-B", options={"maxiter": 30})
-    return LearnedPrior(features, mean, _Weights.split(found.x), likeness_share)
+    return LearnedPrior(usual, _Weights.split(found.x), likeness_share)
 
 
 def _kinds(situations: Array) -> Array:
@@ -212,13 +174,11 @@ def _negatives(rows: MessageRows, rng: np.random.Generator) -> Array:
     return np.where(abs(drawn - np.arange(size)) > _APART, drawn, rng.integers(size, size=size))
 
 
-def _situations(
-    rows: MessageRows, lags: Array, features: FeatureConfig, mean: MessageRows
-) -> Array:
+def _situations(rows: MessageRows, lags: Array, usual: Usual) -> Array:
     """Describe who wrote each candidate, and when: (rows, candidates, len(OPENING))."""
 
-    def cue(name: str, table: MessageRows = rows) -> Array:
-        return table.cues @ np.array([name == each for each in features.message_cues], np.float32)
+    def cue(name: str, cues: Array = rows.cues) -> Array:
+        return cues @ np.array([name == each for each in usual.features.message_cues], np.float32)
 
     parents, earlier, start = candidate_rows(lags), lags > 0, lags == 0
     them, me, target = rows.person[parents], rows.person[:, None], rows.addressed[parents]
@@ -245,7 +205,7 @@ def _situations(
         "too_fresh": other * np.nan_to_num(np.exp(-seconds / 8)),
         "after_mine": other & (rows.position[parents] > 0) & (rows.person[parents - 1] == me),
         "asks": other * cue("asks")[parents],
-        "long": other * (cue("words") - cue("words", mean))[parents],
+        "long": other * (cue("words") - cue("words", usual.cues))[parents],
         "after_silence": other * cue("gap")[parents],
         "start": start,
         "start_if_absent": start & ~own.any(1, keepdims=True),
