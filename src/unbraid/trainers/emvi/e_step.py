@@ -51,6 +51,9 @@ class Scorer:
         """
         rows, prior = chunk.turns, chunk.prior
         rows = rows[np.isfinite(prior[rows]).sum(1) > 1]
+        if self.recipe.learns_prior and self.recipe.reads_fit:
+            # Tuned vectors have put their own matching in the prior, so it would count twice.
+            rows = rows[chunk.single[rows]]
         lags = np.where(np.isfinite(prior[rows]), chunk.pairs.lags[rows], NO_CANDIDATE)
         weight = self.recipe.e_step.reply_evidence * chunk.single[:, None].astype(np.float32)
         responses = true_responses(chunk, rows, lags)
@@ -59,11 +62,9 @@ class Scorer:
         matching = np.zeros_like(prior)
         matching[rows] = np.where(weight[rows] * evidence_alone, 0, logits)
         scores += matching
-        if not self.recipe.learns_prior:
+        if not self.recipe.learns_prior or chunk.single.all():
             return scores
-        # Tuned vectors have put their own matching in the prior, so it would count twice.
-        share = 0 if self.recipe.reads_fit else _MATCHING_SHARE
-        in_long = with_matching(prior, share * matching, chunk.rows, chunk.pairs.lags)
+        in_long = with_matching(prior, _MATCHING_SHARE * matching, chunk.rows, chunk.pairs.lags)
         return np.where(chunk.single[:, None], scores, in_long)
 
     def match(
