@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -46,6 +47,8 @@ _FORMER = {
     "tokens.own_cosine": False,
     "relearning.share": 0.0,
 }
+# A learned prior is unsure among a thread's messages, whose sum would outvote a likely start.
+_LEARNED_DECODING = Decoding(thread_weight=0.5)
 _PRIOR, _TRAINED = "Prior alone", "Graph predictor, trained"
 
 logger = logging.getLogger("unbraid")
@@ -84,6 +87,8 @@ def pretrain(
         text = TextEncoder(tuned or cached_embedder(config.vectors), linker)
         learned = chosen_prior(recipe, sample, text)
         logger.info("vectors: %s; prior: %s", config.vectors, "learned" if learned else "fixed")
+        if learned:
+            config = replace(config, decoding=_LEARNED_DECODING)
         validation, scores = _validation(recipe, text, learned), {}
         if validation:
             scores["Graph predictor, untrained"] = link_accuracy(linker, validation)
