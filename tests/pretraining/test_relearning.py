@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from unbraid.trainers.emvi import relearning, run
 from unbraid.trainers.emvi.chunk import make_chunk
 from unbraid.trainers.emvi.monitor import best_lags
 from unbraid.trainers.emvi.posterior import posterior
-from unbraid.trainers.objective import by_block
+from unbraid.trainers.objective import all_logits, by_block
 from unbraid.trainers.text import TextEncoder
 from unbraid.training.recipes import layered, read_recipe
 
@@ -53,6 +54,23 @@ def relearned(backbone, folder, **changes):
 def test_weak_evidence_adds_up_once_the_predictor_is_the_prior(backbone, tmp_path):
     fitted = relearned(backbone, tmp_path / "fitted", **{"relearning.share": 0.0})[0]
     assert fitted < 0.65 < 0.85 < relearned(backbone, tmp_path / "relearned")[0]
+
+
+def test_evidence_that_is_noise_is_not_learned_by_heart(backbone, tmp_path):
+    rng, words = np.random.default_rng(0), ["try", "again", "the", "kernels", "works"]
+    dialogues = [
+        [Message(f"s{n}", " ".join(rng.choice(words, 3))) for n in range(3)] for _ in range(80)
+    ]
+    settings = {"relearning.steps": 80, "relearning.learning_rate": 0.02}
+    draft, chunk, recipe = begin(backbone, dialogues, **settings)
+    # With the same cues for every dialogue, only the states could tell them apart.
+    draft.encoder.config = replace(draft.encoder.config, own_cosine=False)
+    chunk.pairs.cues[:] = np.tile(chunk.pairs.cues[:3], (80, 1, 1))
+    noise = rng.integers(1, 3, len(chunk))
+    chunk.posterior = posterior(chunk.prior + 3.0 * (chunk.pairs.lags == noise[:, None]))
+    drafted = relearning.relearn(draft, chunk, recipe, tmp_path)[0]
+    assert (best_lags(chunk, drafted) == noise)[2::3].mean() < 0.65
+    np.testing.assert_allclose(all_logits(draft.eval(), chunk).softmax(-1), drafted, atol=1e-4)
 
 
 @pytest.mark.parametrize("change", [{"corpus.single_up_to": 3}, {"e_step.reply_evidence": 0.0}])

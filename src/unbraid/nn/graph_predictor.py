@@ -71,6 +71,13 @@ class GraphPredictor(nn.Module):
             hidden = block(hidden, mask)
         return (self.score(hidden.tanh()) + mask).squeeze(-1)
 
+    @torch.no_grad()
+    def forget_states(self) -> None:
+        """Zero the weights on message vectors, so that only the cues count."""
+        self.child.weight.zero_()
+        self.parent.weight.zero_()
+        self.pair.weight[:, : self.child.in_features] = 0
+
 
 class _Rivals(nn.Module):
     """Adds to each pair's state an attention-weighted mean over all its child's candidates."""

@@ -4,6 +4,9 @@ A posterior is the prior times the evidence of who speaks next. A pass that is f
 stays close to the prior. Here it stands in for most of the prior in the next posterior, so what
 the evidence shows about the text adds up. The encoder reads each turn once, and only the predictor
 learns.
+
+It learns from the cues, which have the encoder's cosines, and not from the states. Those tell each
+turn from all others, so it would learn its own posteriors by heart.
 """
 
 from dataclasses import dataclass
@@ -16,7 +19,7 @@ from torch import Tensor, nn
 from unbraid.features.table import Array
 from unbraid.nn.encoder import Batch, moved, rows_of
 from unbraid.nn.graph_predictor import IMPOSSIBLE
-from unbraid.nn.linker import LinkPass, Reading
+from unbraid.nn.linker import LinkPass
 from unbraid.trainers.emvi.chunk import Chunk
 from unbraid.trainers.emvi.recipe import PretrainRecipe
 from unbraid.trainers.objective import by_block
@@ -30,16 +33,21 @@ def relearn(
 ) -> tuple[Array, Array]:
     """Train the predictor. Return its probabilities and the new posteriors, (rows, candidates)."""
     device = next(draft.parameters()).device
-    readings = by_block(
-        lambda batch: [part.cpu() for part in draft.read(batch)], draft.eval(), chunk, shared=True
-    )
-    table = dict(zip(Reading._fields, map(torch.cat, zip(*readings, strict=True)), strict=True))
+
+    def read(batch: Batch) -> tuple[Tensor, Tensor]:
+        found = draft.read(batch)
+        return found.candidates.cpu(), found.pair_cues.cpu()
+
+    readings = by_block(read, draft.eval(), chunk, shared=True)
+    candidates, pair_cues = map(torch.cat, zip(*readings, strict=True))
+    table = {"candidates": candidates, "pair_cues": pair_cues}
     # With no evidence, the predictor would have only itself to go by.
     has_evidence = chunk.single[:, None] & (recipe.e_step.reply_evidence > 0)
     table["share"] = torch.from_numpy(has_evidence) * recipe.relearning.share
     prior, posterior = torch.from_numpy(chunk.prior), torch.from_numpy(chunk.posterior)
     table["rest"] = posterior.log() - table["share"] * prior.clamp(min=IMPOSSIBLE)
 
+    draft.predictor.forget_states()
     model = _Predictor(draft)
     fit(model, _Relearning(table, chunk.turns), recipe.relearning, folder, seed=recipe.seed)
     with torch.no_grad():
@@ -55,9 +63,13 @@ class _Predictor(nn.Module):
     def __init__(self, draft: LinkPass) -> None:
         super().__init__()
         self.predictor, self._predict = draft.predictor, draft.predict
+        self._width = draft.encoder.width
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        logits = self._predict(*(batch[name] for name in Reading._fields))[:, 0]
+        candidates, cues = batch["candidates"], batch["pair_cues"]
+        # States of zero give their weights no gradient, so those stay forgotten.
+        states = cues.new_zeros(len(cues), int(candidates.max()) + 1, self._width)
+        logits = self._predict(states, candidates, cues)[:, 0]
         scores = batch["rest"] + batch["share"] * logits.detach()
         return logits, scores.softmax(-1) * (logits > IMPOSSIBLE / 2)
 
@@ -67,8 +79,8 @@ class _Relearning:
     """An `Objective` whose every step is an E-step and an M-step.
 
     Attributes:
-        table: For each row its `Reading`, the predictor's `share` of the prior, and the `rest` of
-            the log-posterior.
+        table: For each row its `candidates` and `pair_cues`, the predictor's `share` of the prior,
+            and the `rest` of the log-posterior.
     """
 
     table: Batch
