@@ -16,7 +16,7 @@ from unbraid.nn.message_encoder import MessageEncoder
 from unbraid.nn.token_encoder import TokenEncoder
 
 
-class Reading(NamedTuple):
+class PredictorInputs(NamedTuple):
     """The arguments of `LinkPass.predict`, for children that each end a dialogue of their own.
 
     Attributes:
@@ -78,7 +78,7 @@ class LinkPass(nn.Module):
         """Run the predictor on those of the cues that this pass uses."""
         return self.predictor(states, candidates, pair_cues[..., self._cues])
 
-    def read(self, batch: Batch) -> Reading:
+    def read(self, batch: Batch) -> PredictorInputs:
         """Encode the dialogue up to each child: tokens attend both ways, and would see ahead."""
         encoder = self.encoder
         assert isinstance(encoder, TokenEncoder)
@@ -98,7 +98,7 @@ class LinkPass(nn.Module):
         if encoder.config.own_cosine:
             tokens = dialogues["tokens"].masked_fill(~dialogues["real"][..., None], PADDING)
             cues = self._with_cosines(cues, encoder.read_alone(tokens), slots)
-        return Reading(encoded.messages, slots[:, None], cues[:, None])
+        return PredictorInputs(encoded.messages, slots[:, None], cues[:, None])
 
     def _with_cosines(self, cues: Tensor, vectors: Tensor, slots: Tensor) -> Tensor:
         """Put in the cosines between each dialogue's last vector and those of its candidates."""
