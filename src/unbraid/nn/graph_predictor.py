@@ -71,12 +71,19 @@ class GraphPredictor(nn.Module):
             hidden = block(hidden, mask)
         return (self.score(hidden.tanh()) + mask).squeeze(-1)
 
+    @property
+    def reads_states(self) -> bool:
+        return any(weights.any() for weights in self._state_weights())
+
     @torch.no_grad()
     def forget_states(self) -> None:
         """Zero the weights on message vectors, so that only the cues count."""
-        self.child.weight.zero_()
-        self.parent.weight.zero_()
-        self.pair.weight[:, : self.child.in_features] = 0
+        for weights in self._state_weights():
+            weights.zero_()
+
+    def _state_weights(self) -> list[Tensor]:
+        width = self.child.in_features
+        return [self.child.weight, self.parent.weight, self.pair.weight[:, :width]]
 
 
 class _Rivals(nn.Module):

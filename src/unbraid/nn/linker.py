@@ -89,16 +89,22 @@ class LinkPass(nn.Module):
         rows = windows, (children - lags).clamp(min=0)
         real = lags <= torch.minimum(batch["behind"][windows, children], children)
         dialogues = {"tokens": batch["tokens"][rows].flatten(0, 1), "real": real.flatten(0, 1)}
-        encoded = encoder.encode(dialogues, speakers=batch["speakers"][rows].flatten(0, 1))
+        speakers = batch["speakers"][rows].flatten(0, 1)
+        if self.training or self.predictor.reads_states:
+            encoded = encoder.encode(dialogues, speakers=speakers)
+            states, present = encoded.messages, encoded.present
+        else:
+            present = encoder.present(dialogues, speakers)
+            states = batch["pair_cues"].new_zeros(*present.shape, encoder.width)
 
         slots = (candidates - children + size - 1).flatten(0, 1)
         seen = (slots >= 0) & (candidates >= 0).flatten(0, 1)
-        seen &= encoded.present.gather(1, slots.clamp(min=0))
+        seen &= present.gather(1, slots.clamp(min=0))
         slots, cues = torch.where(seen, slots, NO_CANDIDATE), batch["pair_cues"].flatten(0, 1)
         if encoder.config.own_cosine:
             tokens = dialogues["tokens"].masked_fill(~dialogues["real"][..., None], PADDING)
             cues = self._with_cosines(cues, encoder.read_alone(tokens), slots)
-        return PredictorInputs(encoded.messages, slots[:, None], cues[:, None])
+        return PredictorInputs(states, slots[:, None], cues[:, None])
 
     def _with_cosines(self, cues: Tensor, vectors: Tensor, slots: Tensor) -> Tensor:
         """Put in the cosines between each dialogue's last vector and those of its candidates."""

@@ -116,8 +116,7 @@ class TokenEncoder(Encoder):
         layout: str | None = None,
     ) -> EncodedTokens:
         real, layout = batch["real"], layout or self.config.layout
-        people = real.long() * 0 if speakers is None else speakers * real
-        numbers = numbered(people, from_end=self.config.number_from_end)
+        numbers = self._numbers(real, speakers)
         sequence = self.join(batch, numbers, layout)
         ids, owners = sequence.ids, sequence.owners
         segments = _spread(batch.get("response"), owners)
@@ -146,7 +145,7 @@ class TokenEncoder(Encoder):
             options["edge_types"] = edge_types(parents, torch.maximum(owners, owners[:, 1:2]))
         states, summary = self._read_by_length(options)
 
-        spans = owners[:, None, :] == torch.arange(real.shape[1], device=ids.device)[:, None]
+        spans = _spans(owners, real)
         if layout == "cls":
             spans = spans & (spans.cumsum(2) == 1)
         sizes = spans.sum(2, keepdim=True)
@@ -157,6 +156,11 @@ class TokenEncoder(Encoder):
             tokens=states,
             sequence=sequence,
         )
+
+    def present(self, batch: Batch, speakers: Tensor) -> Tensor:
+        """Return `encode`'s `present` without running the backbone."""
+        sequence = self.join(batch, self._numbers(batch["real"], speakers), self.config.layout)
+        return _spans(sequence.owners, batch["real"]).any(2)
 
     def read_alone(self, tokens: Tensor) -> Tensor:
         """Return a unit vector for each message, read with no other: (..., length) to (..., width).
@@ -171,6 +175,10 @@ class TokenEncoder(Encoder):
         states = self._read_by_length({"input_ids": ids.clamp(min=0), "attention_mask": mask})[0]
         vectors = nn.functional.normalize((states * mask[..., None]).sum(1))
         return vectors[places].view(*tokens.shape[:-1], -1)
+
+    def _numbers(self, real: Tensor, speakers: Tensor | None) -> Tensor:
+        people = real.long() * 0 if speakers is None else speakers * real
+        return numbered(people, from_end=self.config.number_from_end)
 
     def _read_by_length(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         """Run the backbone, and return the tokens' states and each dialogue's summary.
@@ -198,6 +206,11 @@ def set_dropout(model: nn.Module, rate: float) -> None:
     for module in model.modules():
         if isinstance(module, nn.Dropout):
             module.p = rate
+
+
+def _spans(owners: Tensor, real: Tensor) -> Tensor:
+    """Return whether each message owns each token, (batch, messages, tokens)."""
+    return owners[:, None, :] == torch.arange(real.shape[1], device=owners.device)[:, None]
 
 
 def _spread(values: Tensor | None, owners: Tensor) -> Tensor:
