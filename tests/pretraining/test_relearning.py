@@ -4,18 +4,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from chats import planted
+from chats import TOPICS, planted
 
 from unbraid import Message
 from unbraid.models.embedders import HashedWords
 from unbraid.pretraining import PretrainRecipe, pretrain
 from unbraid.tasks.links import load_linker
-from unbraid.trainers.emvi import relearning, run
+from unbraid.trainers.emvi import relearning, run, token_vectors
 from unbraid.trainers.emvi.chunk import make_chunk
 from unbraid.trainers.emvi.monitor import best_lags
 from unbraid.trainers.emvi.posterior import posterior
 from unbraid.trainers.objective import all_logits, by_block
 from unbraid.trainers.text import TextEncoder
+from unbraid.training.checkpoint import cpu_copies
 from unbraid.training.recipes import layered, read_recipe
 
 QUICK = {
@@ -23,6 +24,7 @@ QUICK = {
     "corpus": {"chunks": 1, "held_out": 12},
     "m_step": {"steps": 1, "batch_turns": 2},
     "draft.steps": 1,
+    "vectors": {"steps": 4, "checkpoint_every": 2},
     "relearning": {"steps": 4, "checkpoint_every": 2},
     "refine.steps": 1,
 }
@@ -49,6 +51,40 @@ def relearned(backbone, folder, **changes):
     chunk.posterior = posterior(chunk.prior + 0.5 * (chunk.pairs.lags == true[:, None]))
     drafted, after = relearning.relearn(draft, chunk, recipe, folder)
     return (best_lags(chunk, drafted) == true)[chunk.turns].mean(), chunk.posterior, after
+
+
+def answered(count, seed, reply):
+    """Two people each name a topic, and a third answers one. Return the chat and the true lags."""
+    rng, topics = np.random.default_rng(seed), TOPICS[:4]
+    pairs = [rng.choice(topics, 2, replace=False) for _ in range(count)]
+    lags = rng.integers(1, 3, count)
+    texts = [[*pair, reply(pair[-lag])] for pair, lag in zip(pairs, lags, strict=True)]
+    return [[Message(f"s{n}", str(t)) for n, t in enumerate(each)] for each in texts], lags
+
+
+def test_the_vectors_learn_which_words_answer_which(backbone, tmp_path):
+    reply = dict(zip(TOPICS[:4], TOPICS[4:], strict=False)).get
+    tuning = {"steps": 60, "windows": 24, "backbone_learning_rate": 3e-3, "checkpoint_every": 60}
+    draft, chunk, recipe = begin(backbone, answered(100, 0, reply)[0], vectors=tuning)
+    unseen, lags = answered(100, 1, reply)
+    tokens = draft.encoder.tokenise([m.text for each in unseen for m in each]).ids
+
+    def accuracy():
+        vectors = draft.encoder.read_alone(torch.from_numpy(tokens)).view(100, 3, -1)
+        nearest = (vectors[:, :2] * vectors[:, 2:]).sum(-1).argmax(1).numpy()
+        return (2 - nearest == lags).mean()
+
+    before = accuracy()
+    token_vectors.tune_token_vectors(draft, chunk, recipe, tmp_path)
+    assert before < 0.75 < 0.95 < accuracy()
+
+
+def test_a_batch_with_no_reply_trains_nothing_and_does_not_fail(backbone, tmp_path):
+    draft, chunk, recipe = begin(backbone, answered(4, 0, str)[0], **{"vectors.weight_decay": 0.0})
+    chunk.posterior = (chunk.pairs.lags == 0).astype(np.float32)
+    before = cpu_copies(draft.state_dict())
+    token_vectors.tune_token_vectors(draft, chunk, recipe, tmp_path)
+    torch.testing.assert_close(draft.state_dict(), before)
 
 
 def test_weak_evidence_adds_up_once_the_predictor_is_the_prior(backbone, tmp_path):
@@ -93,23 +129,37 @@ def test_the_cosine_is_of_two_messages_read_alone(backbone):
     torch.testing.assert_close(cues["cosine_shortfall"], 2 - cues["cosine"])
 
 
-def test_a_run_that_is_killed_while_relearning_resumes(backbone, tmp_path, monkeypatch, no_export):
+def test_a_pass_that_forgot_its_states_scores_the_same_without_them(backbone, monkeypatch):
+    short = {"tokens": {"max_tokens": 20, "message_tokens": 8}}
+    draft, chunk, _ = begin(backbone, [list(planted(1))], **short)
+    draft.predictor.forget_states()
+    with_states = all_logits(draft.train(), chunk)
+    assert (with_states[5, 1:6] > -100).tolist() == [True, True, False, False, False]
+    monkeypatch.setattr(draft.encoder, "encode", None)
+    torch.testing.assert_close(all_logits(draft.eval(), chunk), with_states)
+
+
+@pytest.mark.parametrize("objective", [token_vectors._Replies, relearning._Relearning])
+def test_a_run_that_is_killed_at_the_end_resumes(
+    backbone, tmp_path, monkeypatch, no_export, objective
+):
     recipe = quick(backbone)
     pretrain(planted(45), tmp_path / "unbroken", recipe)
-    batch, calls = relearning._Relearning.batch, iter(range(99))
+    batch, calls = objective.batch, iter(range(99))
 
     def dying(self, rng, number):
         if next(calls) == 3:
             raise KeyboardInterrupt
         return batch(self, rng, number)
 
-    monkeypatch.setattr(relearning._Relearning, "batch", dying)
+    monkeypatch.setattr(objective, "batch", dying)
     with pytest.raises(KeyboardInterrupt):
         pretrain(planted(45), tmp_path / "resumed", recipe)
     pretrain(planted(45), tmp_path / "resumed", recipe)
     assert next(calls) == 4 + 2
-    saved = [(tmp_path / n / "unbraid.safetensors").read_bytes() for n in ("unbroken", "resumed")]
-    assert saved[0] == saved[1]
+    for name in ("unbraid.safetensors", "model.safetensors"):
+        saved = [(tmp_path / folder / name).read_bytes() for folder in ("unbroken", "resumed")]
+        assert saved[0] == saved[1]
 
 
 def test_a_run_from_before_relearning_goes_on_without_it(backbone, tmp_path):

@@ -13,6 +13,7 @@ from unbraid.nn.graph_predictor import IMPOSSIBLE
 from unbraid.trainers.emvi.chunk import Chunk
 from unbraid.trainers.emvi.recipe import PretrainRecipe
 from unbraid.trainers.emvi.relearning import relearn
+from unbraid.trainers.emvi.token_vectors import tune_token_vectors
 from unbraid.trainers.examples import Examples, Labels
 from unbraid.trainers.objective import LinkObjective
 from unbraid.trainers.passes import train_passes
@@ -21,12 +22,15 @@ from unbraid.trainers.passes import train_passes
 def fit_passes(linker: Linker, chunk: Chunk, recipe: PretrainRecipe, folder: Path) -> None:
     """Train the passes in turn on the chunk's posteriors, which relearning improves on the way."""
     train = partial(train_passes, dev=[], folder=folder, seed=recipe.seed, objective=SoftObjective)
-    examples = soft_examples(chunk)
-    train(linker, {"draft": recipe.draft}, [examples])
     if recipe.relearns:
+        if recipe.tokens.own_cosine:
+            tune_token_vectors(linker.draft, chunk, recipe, folder / "vectors")
         drafted, posterior = relearn(linker.draft, chunk, recipe, folder / "relearning")
         examples = soft_examples(replace(chunk, posterior=posterior))
         examples = examples.drafted(drafted, linker.draft.features)
+    else:
+        examples = soft_examples(chunk)
+        train(linker, {"draft": recipe.draft}, [examples])
     train(linker, {"refine": recipe.refine}, [examples])
 
 

@@ -38,6 +38,12 @@ TOKEN_DEFAULTS = {
     "stage_two.beta": 0.0,
     "passes": 2,
     "draft": {"steps": 150, "backbone_learning_rate": 1e-5, "checkpoint_every": 100},
+    "vectors": {
+        "epochs": 0.5,
+        "backbone_learning_rate": 1e-4,
+        "window_length": 16,
+        "checkpoint_every": 100,
+    },
     "relearning.share": 0.8,
 }
 
@@ -255,12 +261,12 @@ class PretrainRecipe:
         passes: How many of the linker's passes are fitted to the last posteriors at the end: 0,
             1 or 2. If unset, 0 for the `token` encoder, and else 2, or 1 with a learned prior.
         draft, refine: Those passes' shapes, and that last training.
-        relearning: What comes between the two.
+        relearning: With the training of `vectors`, what takes the place of the first pass's.
         features: The linker's cues, window and candidates.
         from_chat: Whether the chat decides what is left unset: the prior of long channels, and
             the vectors, cues, chunk size and passes. If not, they are those that suit Ubuntu IRC.
         tune_vectors: Whether to first train chat layers on the shipped transformer, by EM.
-        vectors: That training.
+        vectors: That training, or that of a `token` encoder's vectors before `relearning`.
     """
 
     seed: int = 0

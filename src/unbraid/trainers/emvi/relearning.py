@@ -38,6 +38,7 @@ def relearn(
         found = draft.read(batch)
         return found.candidates.cpu(), found.pair_cues.cpu()
 
+    draft.predictor.forget_states()
     readings = by_block(read, draft.eval(), chunk, shared=True)
     candidates, pair_cues = map(torch.cat, zip(*readings, strict=True))
     table = {"candidates": candidates, "pair_cues": pair_cues}
@@ -47,7 +48,6 @@ def relearn(
     prior, posterior = torch.from_numpy(chunk.prior), torch.from_numpy(chunk.posterior)
     table["rest"] = posterior.log() - table["share"] * prior.clamp(min=IMPOSSIBLE)
 
-    draft.predictor.forget_states()
     model = _Predictor(draft)
     fit(model, _Relearning(table, chunk.turns), recipe.relearning, folder, seed=recipe.seed)
     with torch.no_grad():
