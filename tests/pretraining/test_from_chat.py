@@ -106,6 +106,12 @@ def test_the_chat_chooses_the_vectors(text, size, backbone, passes):
         assert recipe == PretrainRecipe(backbone=backbone)
 
 
+@pytest.mark.parametrize(("size", "fewest"), [(9, 1), (900, 400)])
+def test_relearning_is_lengthened_only_in_long_channels(size, fewest):
+    recipe = read_recipe(PretrainRecipe, None, {"encoder": "token"})
+    assert chosen_recipe(recipe, [(braided(size), size)]).relearning.fewest_steps == fewest
+
+
 def test_what_a_recipe_sets_is_kept():
     sample = [(braided(200), 200)]
     given = replace(quick(), passes=2, features=FeatureConfig(window=40))

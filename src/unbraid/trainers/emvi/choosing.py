@@ -51,6 +51,10 @@ def chosen_recipe(recipe: PretrainRecipe, sample: list[ChannelPart]) -> Pretrain
     is_english = 3 * sum(bool(_ENGLISH.search(text)) for text in texts) > len(texts)
     if recipe.encoder == "message" and recipe.backbone is None and not recipe.tune_vectors:
         recipe = replace(recipe, backbone=MINILM if is_english and not is_long else MULTILINGUAL)
+    if is_long and recipe.relearns:
+        # With no reply evidence the posteriors stay, so more steps cannot confirm mistakes.
+        fewest = max(recipe.relearning.fewest_steps, _FEWEST_STEPS)
+        recipe = replace(recipe, relearning=replace(recipe.relearning, fewest_steps=fewest))
     if not (is_long and recipe.learns_prior and recipe.encoder == "message"):
         return recipe
     if recipe.corpus.chunk_turns == ChunkConfig.chunk_turns:
