@@ -7,6 +7,7 @@ import torch
 from chats import TOPICS, planted
 
 from unbraid import Message
+from unbraid.errors import UnbraidError
 from unbraid.models.embedders import HashedWords
 from unbraid.pretraining import PretrainRecipe, pretrain
 from unbraid.tasks.links import load_linker
@@ -87,6 +88,19 @@ def test_a_batch_with_no_reply_trains_nothing_and_does_not_fail(backbone, tmp_pa
     torch.testing.assert_close(draft.state_dict(), before)
 
 
+def test_the_text_decides_where_nothing_else_does(backbone, tmp_path):
+    dialogues, lags = answered(60, 0, str)
+    # With so small a share, the predictor's first guesses cannot break the prior's ties.
+    settings = {"relearning.share": 0.01, "e_step.single.recency": 0.0}
+    draft, chunk, recipe = begin(backbone, dialogues, **settings)
+    # A random backbone's positions and brackets would drown the one word.
+    torch.nn.init.normal_(draft.encoder.backbone.get_input_embeddings().weight)
+    after = relearning.relearn(draft, chunk, recipe, tmp_path)[1]
+    true = chunk.pairs.lags[2::3] == lags[:, None]
+    np.testing.assert_allclose(chunk.posterior[2::3][true], 0.5)
+    assert after[2::3][true].min() > 0.52
+
+
 def test_weak_evidence_adds_up_once_the_predictor_is_the_prior(backbone, tmp_path):
     fitted = relearned(backbone, tmp_path / "fitted", **{"relearning.share": 0.0})[0]
     assert fitted < 0.65 < 0.85 < relearned(backbone, tmp_path / "relearned")[0]
@@ -137,6 +151,12 @@ def test_a_pass_that_forgot_its_states_scores_the_same_without_them(backbone, mo
     assert (with_states[5, 1:6] > -100).tolist() == [True, True, False, False, False]
     monkeypatch.setattr(draft.encoder, "encode", None)
     torch.testing.assert_close(all_logits(draft.eval(), chunk), with_states)
+
+
+@pytest.mark.parametrize("change", [{"tokens.own_cosine": False}, {"features.pair_cues": ["lag"]}])
+def test_relearning_with_no_cosine_is_refused(backbone, change):
+    with pytest.raises(UnbraidError, match="relearning needs tokens"):
+        quick(backbone, **change)
 
 
 @pytest.mark.parametrize("objective", [token_vectors._Replies, relearning._Relearning])

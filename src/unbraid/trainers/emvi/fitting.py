@@ -23,8 +23,7 @@ def fit_passes(linker: Linker, chunk: Chunk, recipe: PretrainRecipe, folder: Pat
     """Train the passes in turn on the chunk's posteriors, which relearning improves on the way."""
     train = partial(train_passes, dev=[], folder=folder, seed=recipe.seed, objective=SoftObjective)
     if recipe.relearns:
-        if recipe.tokens.own_cosine:
-            tune_token_vectors(linker.draft, chunk, recipe, folder / "vectors")
+        tune_token_vectors(linker.draft, chunk, recipe, folder / "vectors")
         drafted, posterior = relearn(linker.draft, chunk, recipe, folder / "relearning")
         examples = soft_examples(replace(chunk, posterior=posterior))
         examples = examples.drafted(drafted, linker.draft.features)

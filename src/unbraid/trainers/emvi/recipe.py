@@ -292,7 +292,10 @@ class PretrainRecipe:
         require_choice("encoder", self.encoder, "message", "token")
         require(self.seed >= 0, "seed must be 0 or more")
         require(self.passes in (None, 0, 1, 2), "passes must be 0, 1 or 2")
-        require(self.encoder == "token" or not self.relearns, "relearning needs the token encoder")
+        if self.relearns:
+            require(self.encoder == "token", "relearning needs the token encoder")
+            has_cosine = self.tokens.own_cosine and "cosine" in self.features.pair_cues
+            require(has_cosine, "relearning needs tokens.own_cosine and the pair cue cosine")
         if self.tune_vectors:
             require(self.encoder == "message", "tune_vectors needs the message encoder")
             require(not self.backbone, "tune_vectors makes its own vectors, so give no backbone")

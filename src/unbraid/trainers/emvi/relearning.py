@@ -1,9 +1,9 @@
 """The last EM of a `token` run: the first pass's predictor takes over from the fixed prior.
 
-A posterior is the prior times the evidence of who speaks next. A pass that is fitted to it once
-stays close to the prior. Here it stands in for most of the prior in the next posterior, so what
-the evidence shows about the text adds up. The encoder reads each turn once, and only the predictor
-learns.
+A posterior is the prior, times how well the two texts fit, times the evidence of who speaks next.
+A pass that is fitted to it once stays close to the first two. Here it stands in for most of them
+in the next posterior, so what the evidence shows adds up. The encoder reads each turn once, and
+only the predictor learns.
 
 It learns from the cues, which have the encoder's cosines, and not from the states. Those tell each
 turn from all others, so it would learn its own posteriors by heart.
@@ -26,6 +26,9 @@ from unbraid.trainers.objective import by_block
 from unbraid.training.loop import fit
 
 _BATCH = 256
+#: The log-weight that a cosine of 1 adds to the prior. Without it, a run whose reply evidence came
+#: out weak stays near the prior. More would trust the vectors on the very chat that they learned.
+_COSINE_WEIGHT = 2.0
 
 
 def relearn(
@@ -44,9 +47,12 @@ def relearn(
     table = {"candidates": candidates, "pair_cues": pair_cues}
     # With no evidence, the predictor would have only itself to go by.
     has_evidence = chunk.single[:, None] & (recipe.e_step.reply_evidence > 0)
-    table["share"] = torch.from_numpy(has_evidence) * recipe.relearning.share
+    share = table["share"] = torch.from_numpy(has_evidence) * recipe.relearning.share
+    # The other rows' posteriors have matching in them already. The cue is twice the cosine.
+    cosine = pair_cues[:, 0, :, draft.features.draft_cues.index("cosine")] / 2
+    texts = _COSINE_WEIGHT * cosine * torch.from_numpy(has_evidence)
     prior, posterior = torch.from_numpy(chunk.prior), torch.from_numpy(chunk.posterior)
-    table["rest"] = posterior.log() - table["share"] * prior.clamp(min=IMPOSSIBLE)
+    table["rest"] = posterior.log() + texts - share * (prior.clamp(min=IMPOSSIBLE) + texts)
 
     model = _Predictor(draft)
     fit(model, _Relearning(table, chunk.turns), recipe.relearning, folder, seed=recipe.seed)
